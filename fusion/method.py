@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -35,6 +36,12 @@ class Job:
     options: Any = None
     stimulus: Stimulus | None = None
     threads: int = 1
+
+    def beta(self, stimuli: Array) -> Array:
+        """What the `link` gives for the stimuli, as float32."""
+        if self.link is None:
+            raise FusionError("this method needs a link, which turns its stimuli into β")
+        return np.asarray(self.link(stimuli), np.float32)
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,15 @@ def maximum(bands: Array) -> Array:
     return bands.max(axis=0)
 
 
+def leader(values: Array) -> tuple[Array, Array]:
+    """The argmax and the max over the first axis; NumPy's own argmax is ten times slower along that one."""
+    index, best = np.zeros(values.shape[1:], np.min_scalar_type(len(values))), values[0].copy()
+    for k in range(1, len(values)):
+        np.maximum(index, (values[k] > best) * index.dtype.type(k), out=index)
+        np.maximum(best, values[k], out=best)
+    return index, best
+
+
 def take(bands: Array, choice: Array) -> Array:
     """At each pixel, the source whose index is in `choice`."""
     merged = bands[0].copy()

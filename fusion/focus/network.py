@@ -12,7 +12,7 @@ from fusion.focus.energy import squared_slope
 from fusion.focus.sharpness import Sharpness, by_trust
 from fusion.method import Array
 from fusion.options import FocusOptions
-from fusion.rules import take
+from fusion.rules import leader, take
 from fusion.threads import each
 
 FEEDING, VETO_WINDOW, WIDE_WINDOW = 0.8, 6.0, 20.0
@@ -39,15 +39,6 @@ def votes_from(beta: Array) -> Array | None:
         low, high = float(beta.min()), float(beta.max())
     votes = (beta - low) / (high - low)
     return np.clip(votes, 0, 1, out=votes)
-
-
-def leader(values: Array) -> tuple[Array, Array]:
-    """The argmax and the max over the first axis; NumPy's own argmax is ten times slower along that one."""
-    index, best = np.zeros(values.shape[1:], np.min_scalar_type(len(values))), values[0].copy()
-    for k in range(1, len(values)):
-        np.maximum(index, (values[k] > best) * index.dtype.type(k), out=index)
-        np.maximum(best, values[k], out=best)
-    return index, best
 
 
 def decide(beta: Array, votes: Array, scene: Sharpness, options: FocusOptions, threads: int) -> Array:

@@ -17,7 +17,6 @@ class Method:
     """
 
     function: str
-    summary: str
     scale: Literal["level", "share"] | None = None
     section: str | None = None
 
@@ -26,27 +25,27 @@ class Method:
 
 
 METHODS = {
-    "focus": Method("focus:fuse", "multi-focus fusion in which β decides", "share", "focus"),
-    "mpcnn": Method("mpcnn:fuse", "Dong et al., as published", "level", "mpcnn"),
-    "modal": Method("modal:fuse", "multimodal fusion in which β decides", "share", "modal"),
-    "nsst-iscm": Method("nsst_iscm:fuse", "Liu et al.'s medical fusion", "share", "nsst_iscm"),
-    "average": Method("pixelwise:average", "the mean of the sources"),
-    "maximum": Method("pixelwise:maximum", "the brightest source"),
-    "pca": Method("pixelwise:pca", "weights from the first principal component"),
-    "dwt": Method("composed:dwt", "wavelets; the largest coefficient"),
-    "ratio-pyramid": Method("composed:ratio_pyramid", "ratio of low-pass pyramid; the largest ratio"),
-    "fsd-pyramid": Method("composed:fsd_pyramid", "filter-subtract-decimate pyramid; the largest band"),
-    "gradient-pyramid": Method("composed:gradient_pyramid", "gradient pyramid; the largest derivative"),
-    "pcnn": Method("composed:pcnn", "a PCNN for each source, linked by clarity"),
-    "improved-pcnn": Method("composed:improved_pcnn", "one multi-channel PCNN with a fixed β"),
-    "m-pcnn": Method("pixelwise:m_pcnn", "a PCNN whose activity is the product of its channels"),
-    "wbct-pcnn": Method("composed:wbct_pcnn", "wavelet-based contourlets; PCNN on spatial frequency"),
-    "nsct-pcnn": Method("composed:nsct_pcnn", "nonsubsampled contourlets; unit-linking PCNN"),
-    "gff": Method("gff:fuse", "two scales, weighted by guided filters"),
-    "ndcwt": Method("composed:ndcwt", "directional complex wavelets; local energy"),
-    "nsct-sf-pcnn": Method("composed:nsct_sf_pcnn", "nonsubsampled contourlets; PCNN on spatial frequency"),
-    "st-pcnn": Method("composed:st_pcnn", "shearlets; PCNN on spatial frequency"),
-    "nsct-scm": Method("composed:nsct_scm", "nonsubsampled contourlets; spiking cortical model"),
+    "focus": Method("focus:fuse", "share", "focus"),
+    "mpcnn": Method("mpcnn:fuse", "level", "mpcnn"),
+    "modal": Method("modal:fuse", "share", "modal"),
+    "nsst-iscm": Method("nsst_iscm:fuse", "share", "nsst_iscm"),
+    "average": Method("pixelwise:average"),
+    "maximum": Method("pixelwise:maximum"),
+    "pca": Method("pixelwise:pca"),
+    "dwt": Method("composed:dwt"),
+    "ratio-pyramid": Method("composed:ratio_pyramid"),
+    "fsd-pyramid": Method("composed:fsd_pyramid"),
+    "gradient-pyramid": Method("composed:gradient_pyramid"),
+    "pcnn": Method("composed:pcnn"),
+    "improved-pcnn": Method("composed:improved_pcnn"),
+    "m-pcnn": Method("pixelwise:m_pcnn"),
+    "wbct-pcnn": Method("composed:wbct_pcnn"),
+    "nsct-pcnn": Method("composed:nsct_pcnn"),
+    "gff": Method("gff:fuse"),
+    "ndcwt": Method("composed:ndcwt"),
+    "nsct-sf-pcnn": Method("composed:nsct_sf_pcnn"),
+    "st-pcnn": Method("composed:st_pcnn"),
+    "nsct-scm": Method("composed:nsct_scm"),
 }
 
 

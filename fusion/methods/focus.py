@@ -17,15 +17,13 @@ def fuse(job: Job) -> Fused:
 
     The decision has the image's height and width. If β favours no source anywhere, the sources are averaged.
     """
-    if job.link is None:
-        raise FusionError("focus needs a link, which turns its shares of sharpness into β")
     if len(job.sources) < 2:
         raise FusionError("focus needs at least two sources")
     options = job.options or FocusOptions()
     height, width = job.sources[0].shape[:2]
     cell = cell_size((height, width), len(job.sources), options.neurons)
     sharpness = measure(job, cell)
-    beta = np.asarray(job.link(sharpness.shares), np.float32)
+    beta = job.beta(sharpness.shares)
 
     if (votes := votes_from(beta)) is None:
         winner = np.zeros(beta.shape[1:], np.uint8)

@@ -9,7 +9,7 @@ from fusion.chroma import lumas
 from fusion.colour import levels, to_dtype
 from fusion.filters import guided_filter
 from fusion.method import Array, Fused, Job
-from fusion.rules import measured
+from fusion.rules import leader, measured
 
 _BASE_FILTER, _DETAIL_FILTER = (45, 0.3), (7, 1e-6)
 
@@ -18,7 +18,7 @@ def fuse(job: Job) -> Fused:
     """The most salient source wins each pixel; guided filters turn that into weights for base and detail."""
     guides = lumas(job) / 255
     saliency = measured(guides, lambda image: cv2.GaussianBlur(np.abs(cv2.Laplacian(image, -1)), (11, 11), 5))
-    decision = saliency.argmax(axis=0).astype(np.min_scalar_type(len(guides)))
+    decision, _ = leader(saliency)
 
     def weights(radius: int, epsilon: float) -> Array:
         mean = partial(cv2.blur, ksize=(2 * radius + 1, 2 * radius + 1))

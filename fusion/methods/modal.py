@@ -13,9 +13,9 @@ import cv2
 import numpy as np
 
 from fusion.chroma import blended_chroma, coloured, lumas
-from fusion.method import Array, Fused, FusionError, Job
+from fusion.method import Array, Fused, Job
 from fusion.options import ModalOptions
-from fusion.rules import measured
+from fusion.rules import leader, measured
 from fusion.stimuli import shares
 from fusion.transforms.poisson import solve_bounded
 
@@ -39,11 +39,9 @@ def _downward_gradient(images: Array, weights: Array) -> Array:
 
 
 def fuse(job: Job) -> Fused:
-    if job.link is None:
-        raise FusionError("modal needs a link, which turns its shares of edge energy into β")
     options = job.options or ModalOptions()
     images = lumas(job)
-    beta = np.asarray(job.link(shares(measured(images, job.stimulus or edge_energy))), np.float32)
+    beta = job.beta(shares(measured(images, job.stimulus or edge_energy)))
     # A readout's offset can make β negative; such a source gets no say, and if none has any, all are equal.
     weights = np.square(np.maximum(beta, np.float32(1e-12)))
     weights /= weights.sum(axis=0)
@@ -59,4 +57,4 @@ def fuse(job: Job) -> Fused:
     white = 255 if chroma is None else 255 - chroma.max(axis=0) / 2
     ceiling = np.maximum(np.minimum(images.sum(axis=0), white), brightest)
     fused = solve_bounded(right, screening, brightest, images.min(axis=0), ceiling)
-    return Fused(coloured(fused, job, chroma), weights.argmax(axis=0).astype(np.min_scalar_type(len(images))))
+    return Fused(coloured(fused, job, chroma), leader(weights)[0])

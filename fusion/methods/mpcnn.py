@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 
 from fusion.chroma import blended_chroma, coloured, lumas
-from fusion.method import Array, Fused, FusionError, Job
+from fusion.method import Array, Fused, Job
 from fusion.networks.pcnn import Neuron, first_winners
 from fusion.options import MpcnnOptions
-from fusion.rules import measured, take
+from fusion.rules import leader, measured, take
 from fusion.stimuli import TENT, orientation, sml
 from fusion.transforms.l0 import l0_layers
 
@@ -18,12 +18,10 @@ def fuse(job: Job) -> Fused:
 
     The decision returned is the base's, which also sets the colour.
     """
-    if job.link is None:
-        raise FusionError("mpcnn needs a link, which turns its orientation measure into β")
     options = job.options or MpcnnOptions()
     images = lumas(job)
     measure = job.stimulus or partial(orientation, radius=options.radius, angles=options.angles)
-    beta = np.asarray(job.link(measured(images, measure)), np.float32)
+    beta = job.beta(measured(images, measure))
     neuron = Neuron(options.v_link, options.v_theta, options.alpha_theta)
     threshold = 0.0 if options.start == "zero" else options.v_theta
     decision = np.zeros(images.shape[1:], np.min_scalar_type(len(images)))
@@ -32,7 +30,7 @@ def fuse(job: Job) -> Fused:
         return take(layers, first_winners(np.abs(layers), beta, neuron, options.steps, threshold))
 
     def base(layers: Array) -> Array:
-        decision[:] = measured(layers, partial(sml, window=TENT)).argmax(axis=0)
+        decision[:] = leader(measured(layers, partial(sml, window=TENT)))[0]
         return take(layers, decision)
 
     images *= options.scale / 255

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fusion.chroma import coloured, lumas
-from fusion.method import Array, Fused, FusionError, Job
+from fusion.method import Array, Fused, Job
 from fusion.networks.scm import PLAIN_WEIGHT, firing_counts
 from fusion.options import NsstIscmOptions
 from fusion.rules import Rule, best, largest, maximum, mean, measured, normalised
@@ -32,9 +32,7 @@ def fuse(job: Job) -> Fused:
     images, measure = lumas(job), job.stimulus or sml
     weights = None
     if options.linking == "crossbar":
-        if job.link is None:
-            raise FusionError('nsst_iscm.linking = "crossbar" needs a link, which turns shares into β')
-        weights = job.link(shares(measured(images, measure)))
+        weights = job.beta(shares(measured(images, measure)))
     elif options.linking == "constant":
         weights = np.full(len(images), PLAIN_WEIGHT)
     detail = largest(measure) if options.linking == "no-network" else iscm_rule(options, weights, measure)

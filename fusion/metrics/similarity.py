@@ -13,14 +13,23 @@ SSIM_WINDOW = 11
 
 def psnr(truth: Array, image: Array, *, white: float | None = None) -> float:
     """10·log10(255² / mean squared error) of the luma, in dB; infinite for equal images."""
-    a, b = same_size([truth, image], white)
+    return luma_psnr(*same_size([truth, image], white))
+
+
+def luma_psnr(a: Array, b: Array) -> float:
+    """`psnr` of two lumas, (h, w) from 0 to 255, which need not be rounded."""
     error = cv2.norm(a, b, cv2.NORM_L2SQR) / a.size
     return float(10 * np.log10(255**2 / error)) if error else np.inf
 
 
 def ssim(truth: Array, image: Array, *, white: float | None = None) -> float:
     """Wang et al.'s mean SSIM of the luma: 11×11 Gaussian windows (σ = 1.5) that lie inside the image."""
-    a, b = (grey.astype(np.float64) for grey in same_size([truth, image], white))
+    return luma_ssim(*same_size([truth, image], white))
+
+
+def luma_ssim(a: Array, b: Array) -> float:
+    """`ssim` of two lumas, (h, w) from 0 to 255, which need not be rounded."""
+    a, b = a.astype(np.float64), b.astype(np.float64)
     if min(a.shape) < SSIM_WINDOW:
         raise FusionError(f"SSIM needs images of at least {SSIM_WINDOW}×{SSIM_WINDOW} pixels")
     inside = slice(SSIM_WINDOW // 2, -(SSIM_WINDOW // 2))

@@ -1,7 +1,6 @@
 """Undecimated filter banks, applied through the FFT. Their responses sum to 1, so the bands sum to the image."""
 
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -9,6 +8,7 @@ from scipy import fft
 
 from fusion.method import Array
 from fusion.rules import Rule
+from fusion.threads import each
 
 Response = Array | tuple[Array, Array]
 """A pair of responses makes a complex band: its real part and its imaginary part."""
@@ -40,10 +40,9 @@ def filter_bank(images: Array, responses: Responses, detail: Rule, base: Rule, t
     y, x = (np.asarray(2 * np.pi * f, np.float32) for f in (fft.fftfreq(size[0]), fft.rfftfreq(size[1])))
     waiting = iter(responses(y[:, None], x[None, :]))
     fused = np.array(base(band(next(waiting))))
-    with ThreadPoolExecutor(threads) as pool:
-        while batch := list(islice(waiting, min(threads, MAX_BANDS_AT_ONCE))):
-            for merged in pool.map(lambda response: detail(band(response)), batch):
-                fused += merged.real
+    while batch := list(islice(waiting, min(threads, MAX_BANDS_AT_ONCE))):
+        for merged in each(lambda response: detail(band(response)), batch, threads):
+            fused += merged.real
     return fused
 
 

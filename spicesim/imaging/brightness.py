@@ -24,10 +24,15 @@ SAME_BRIGHTNESS = 1.25
 
 @dataclass(frozen=True)
 class Exposure:
-    """What one frame says of its brightness. `certain` is false for a plain 16-bit file, which may hold fewer bits."""
+    """What one frame says of its brightness.
+
+    Its `white` is `guessed` if only the values gave it. It is not `certain` for a plain 16-bit file either, which
+    may hold fewer bits.
+    """
 
     name: str
-    origin: tuple[str, np.dtype[Any]]
+    suffix: str
+    dtype: np.dtype[Any]
     white: float
     guessed: bool
     certain: bool
@@ -43,7 +48,12 @@ class Exposure:
         # An 8-bit picture that was widened to 16 bits holds only multiples of 257.
         certain |= not guessed and peak > 0 and peak % 257 == 0 and not (pixels % 257).any()
         thumbnail = cv2.resize(preview, (16, 16), interpolation=cv2.INTER_AREA).ravel().astype(float)
-        return cls(name, (suffix, pixels.dtype), picture.white, guessed, certain, peak, mean, thumbnail)
+        return cls(name, suffix, pixels.dtype, picture.white, guessed, certain, peak, mean, thumbnail)
+
+    @property
+    def origin(self) -> tuple[str, np.dtype[Any]]:
+        """Files of one format and type are taken to come from one camera."""
+        return self.suffix, self.dtype
 
     def shows_scene_of(self, other: "Exposure") -> bool:
         a, b = (frame.thumbnail - frame.thumbnail.mean() for frame in (self, other))
@@ -64,7 +74,7 @@ def common_scale(frames: Sequence[Exposure], dtype: np.dtype[Any], given: float 
     """`dtype` is the deepest of the frames', and `given` the user's white for the frames that have it."""
     # A blurred frame may never reach the sharp one's peak, so guesses for one dtype are shared.
     whites = [
-        max(other.white for other in frames if other.guessed and other.origin[1] == frame.origin[1])
+        max(other.white for other in frames if other.guessed and other.dtype == frame.dtype)
         if frame.guessed
         else frame.white
         for frame in frames
@@ -73,7 +83,7 @@ def common_scale(frames: Sequence[Exposure], dtype: np.dtype[Any], given: float 
     brightness = frames[surest].mean / whites[surest]
     notes, dark = [], []
     for k, frame in enumerate(frames):
-        if given is not None and frame.origin[1] == dtype:
+        if given is not None and frame.dtype == dtype:
             whites[k] = given
         elif found := _agreeing_white(frame, frames[surest], brightness):
             if found != whites[k] and not frame.guessed:
@@ -84,7 +94,7 @@ def common_scale(frames: Sequence[Exposure], dtype: np.dtype[Any], given: float 
         elif not (frame.certain or frame.guessed):
             dark.append(frame)
 
-    white = max(own for own, frame in zip(whites, frames, strict=True) if frame.origin[1] == dtype)
+    white = max(own for own, frame in zip(whites, frames, strict=True) if frame.dtype == dtype)
     span = white
     if given is None and dtype == np.uint16 and not any(frame.certain for frame in frames):
         span = min(white, least_top(max(frame.peak * white / own for own, frame in zip(whites, frames, strict=True))))

@@ -49,13 +49,14 @@ def _choices(table: Table, columns: str | None) -> list[str | None]:
     if len(volts) + len(amperes) == 2 or not (swept and amperes):
         return [None]
 
-    def source(n: int, letter: str) -> str:
-        return re.sub(rf"(?i)volt(?:age)?|curr(?:ent)?|[(\[]\w?[VA][)\]]|{letter}|\W", "", table.headings[n])
+    def source(n: int) -> str:
+        """What a heading says besides its quantity and unit: the 1 of V1 and of I1."""
+        return re.sub(r"(?i)volt(?:age)?|curr(?:ent)?|[(\[]\w?[VA][)\]]|[VI]|\W", "", table.headings[n])
 
     choices: list[str | None] = []
     for v in swept:
-        own = [n for n in amperes if source(n, "[VI]") == source(v, "[VI]")] or amperes
-        peers = [n for n in swept if source(n, "[VI]") == source(v, "[VI]")]
+        own = [n for n in amperes if source(n) == source(v)] or amperes
+        peers = [n for n in swept if source(n) == source(v)]
         if len(own) != len(peers):
             return [_without_repeats(table, swept, own)]
         clock = f",time={seconds[swept.index(v)] + 1}" if len(seconds) == len(swept) > 1 else ""

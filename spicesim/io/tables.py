@@ -140,9 +140,8 @@ def _table(path: Path, lines: dict[int, str]) -> Table:
     margin = min(next((k for k, cell in enumerate(row) if cell), 0) for row in data.values())
     width = max(len(_trimmed(row)) for row in data.values())
     corner, *numbers = _trimmed(data[first])[margin:] or [""]
-    if (
-        numbers and len(data) > 1 and margin + len(numbers) + 1 == width and counts(numbers) and axis_of(corner)
-    ):  # ",0,1,2", as pandas writes a map.
+    # pandas heads a map with ",0,1,2".
+    if numbers and len(data) > 1 and margin + len(numbers) + 1 == width and counts(numbers) and axis_of(corner):
         heads = {first: _trimmed(data.pop(first))}
     else:
         above = {n: line for n, line in titles.items() if n < first}

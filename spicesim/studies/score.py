@@ -5,6 +5,7 @@ import os
 import warnings
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from fusion import metrics
 from fusion.colour import luma
 from fusion.method import Array
 from fusion.methods import find_method
-from fusion.metrics.similarity import SSIM_WINDOW
-from spicesim.design import Design
+from fusion.metrics.similarity import SSIM_WINDOW, luma_psnr, luma_ssim
 from spicesim.errors import InputError
 from spicesim.imaging.examples import Example, examples_in
 from spicesim.imaging.frames import Frames, Source
 from spicesim.results.scores import Row, ScoreTable
+
+if TYPE_CHECKING:
+    from spicesim.design import Design
 
 TRIVIAL = ("average", "maximum")
 """Q and MI reward trivial answers, so every table has these, and a copy of the first and the second source."""
@@ -52,7 +55,7 @@ def score_with_notes(
 def score_methods(
     examples: Sequence[Example] | str | os.PathLike[str],
     methods: Sequence[str],
-    design: Design | None = None,
+    design: "Design | None" = None,
     *,
     engine: str = "auto",
     jobs: int | None = None,
@@ -64,7 +67,7 @@ def score_methods(
 
     Sources are fused as they are, without alignment, since the metrics compare them pixel by pixel.
     """
-    from spicesim.studies.fuse import fuse
+    from spicesim.studies.fuse import fuse  # Here, so that to score one image loads no circuit.
 
     names = list(dict.fromkeys([*(name.lower() for name in methods), *TRIVIAL]))
     for name in names:
@@ -114,15 +117,7 @@ def _scores(sources: Sequence[Array], image: Array, truth: Array | None, frames:
 
 def _against_truth(truth: Array, image: Array, frames: Frames) -> tuple[float, float]:
     """PSNR and SSIM, which are defined against white, not against the span."""
-    has_ssim = min(truth.shape[:2]) >= SSIM_WINDOW
-    if frames.span == frames.white:
-        ssim = metrics.ssim(truth, image, white=frames.white) if has_ssim else math.nan
-        return metrics.psnr(truth, image, white=frames.white), ssim
-    from skimage.metrics import structural_similarity
-
-    # Not rounded: 12-bit data would keep only 16 of the 256 grey levels of a 16-bit range.
-    a, b = (luma(pixels, frames.white).astype(float) for pixels in (truth, image))
-    window = {"data_range": 255, "gaussian_weights": True, "use_sample_covariance": False}
-    error = np.mean((a - b) ** 2)
-    psnr = 10 * math.log10(255**2 / error) if error else math.inf
-    return psnr, float(structural_similarity(a, b, **window)) if has_ssim else math.nan
+    # 12-bit data in a 16-bit file are not rounded, since they would keep only 16 of the 256 grey levels.
+    grey = metrics.grey_levels if frames.span == frames.white else luma
+    a, b = grey(truth, frames.white), grey(image, frames.white)
+    return luma_psnr(a, b), luma_ssim(a, b) if min(a.shape) >= SSIM_WINDOW else math.nan
