@@ -46,13 +46,14 @@ def beta(
     """Turn a map of currents into the map of β that the circuit gives."""
     from spicesim.solvers.ngspice import warm_up
 
-    warm_up()
+    if engine != "closed-form":
+        warm_up()
     from spicesim.engines import simulate_beta
     from spicesim.io.atomic import check_output
     from spicesim.io.maps import check_map_output, map_reading, write_map
 
-    check_output(output, [currents, Path(design)])
     chosen = chosen_design(design, settings)
+    check_output(output, [currents, Path(design), *chosen.model_files()])
     read = map_reading(currents, "currents", columns, units or ())
     check_map_output(output, read.values.ndim)
     with recording(run_dir, overwrite) as run:

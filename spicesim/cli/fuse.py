@@ -1,8 +1,6 @@
 """`spicesim fuse`."""
 
 import sys
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,7 +34,6 @@ from spicesim.errors import InputError, SimulationError
 
 if TYPE_CHECKING:
     from spicesim.results.fusion import Fusion
-    from spicesim.studies.batch import Outcome
 
 
 def fuse(
@@ -65,29 +62,28 @@ def fuse(
     A folder is one stack if the output is an image. Otherwise it is a batch of scenes, named as in 01_A.png and
     01_B.png; two or more folders are paired by file name. In a batch, --run-dir gets a run folder for each scene.
     """
+    from fusion.methods import find_method
     from spicesim.solvers.ngspice import warm_up
 
-    if beta is None and engine != "closed-form":
+    if find_method(method).scale and beta is None and engine != "closed-form":
         warm_up()
     import cv2
 
     from spicesim.imaging.files import READABLE
     from spicesim.imaging.frames import files_of
-    from spicesim.studies.batch import fuse_folders, skipped_files
     from spicesim.studies.fuse_files import fuse_files
 
     if jobs:
         cv2.setNumThreads(jobs)
     options: dict[str, Any] = {"method": method, "engine": engine, "jobs": jobs, "align": align, "white": white}
-    options |= {"design": chosen_design(design, settings), "keep": [Path(design), *filter(None, [beta])]}
+    options["design"] = chosen = chosen_design(design, settings)
+    options["keep"] = [Path(design), *chosen.model_files(), *filter(None, [beta])]
     read = given_map(beta, "beta", columns, None)
     maps = read.values if read else None
     if all(path.is_dir() for path in images) and output.suffix.lower() not in READABLE:
         if beta is not None:
             raise InputError("--beta holds the maps of one scene, so it cannot serve a batch")
-        outcomes = fuse_folders(images, output, decision, **options)
-        outcomes = _recorded(outcomes, images, run_dir, overwrite, options)
-        raise typer.Exit(_print_batch(outcomes, skipped_files(images), run_dir, as_json))
+        raise typer.Exit(_fuse_batch(images, output, decision, run_dir, overwrite, as_json, options))
 
     with recording(run_dir, overwrite) as run:
         sources = files_of(images)  # Before the output can join a folder of frames.
@@ -108,29 +104,6 @@ def fuse(
     print_run(run_dir)
 
 
-def _recorded(
-    outcomes: Iterator["Outcome"], folders: list[Path], run_dir: Path | None, overwrite: bool, options: dict[str, Any]
-) -> Iterator["Outcome"]:
-    """Keep all of each scene's files and its run, or none. All run folders are checked first."""
-    from spicesim.imaging.folders import scenes_in
-
-    runs = {scene: recording(run_dir and run_dir / scene, overwrite) for scene in scenes_in(folders)}
-    for run in runs.values():
-        outcome = None
-        try:
-            with run:
-                outcome = next(outcomes)
-                if isinstance(outcome.result, Exception):
-                    run.outputs.discard()
-                else:
-                    run.save("fuse", outcome.result, {"images": outcome.sources, **options})
-        except InputError as error:
-            if outcome is None:
-                raise
-            outcome = replace(outcome, result=error)
-        yield outcome
-
-
 def _print_fusion(result: "Fusion") -> None:
     height, width = result.image.shape[:2]
     depth = f"{result.image.dtype} with white at {result.white:g}"
@@ -142,23 +115,42 @@ def _print_fusion(result: "Fusion") -> None:
     print_notes(result.notes)
 
 
-def _print_batch(outcomes: Iterable["Outcome"], skipped: list[Path], run_dir: Path | None, as_json: bool) -> int:
-    """Print each scene as it ends, and return the exit status."""
+def _fuse_batch(
+    folders: list[Path],
+    output: Path,
+    decisions: Path | None,
+    run_dir: Path | None,
+    overwrite: bool,
+    as_json: bool,
+    options: dict[str, Any],
+) -> int:
+    """Print each scene as it ends, and return the exit status. A scene keeps all of its files and its run, or none."""
+    from fusion.method import FusionError
+    from spicesim.studies.batch import plan_batch
+    from spicesim.studies.fuse_files import fuse_files
+
+    scenes, skipped = plan_batch(folders, output, decisions)
+    # A link among one scene's sources may lead to another scene's output.
+    options["keep"] += [file for scene in scenes for file in scene.sources if file.is_symlink()]
+    runs = [recording(run_dir and run_dir / scene.name, overwrite) for scene in scenes]  # Each checks its folder now.
     fused, failed, status = [], [], 0
-    for outcome in outcomes:
-        result = outcome.result
-        if isinstance(result, Exception):
-            failed.append({"scene": outcome.scene, "error": str(result) or "there is not enough memory"})
-            status = max(status, 3 if isinstance(result, SimulationError | MemoryError) else 2)
+    for scene, run in zip(scenes, runs, strict=True):
+        try:
+            with run:
+                result = fuse_files(scene.sources, scene.output, scene.decision, **options)
+                run.save("fuse", result, {"images": scene.sources, **options})
+        except (InputError, FusionError, SimulationError, OSError, MemoryError) as error:
+            failed.append({"scene": scene.name, "error": str(error) or "there is not enough memory"})
+            status = max(status, 3 if isinstance(error, SimulationError | MemoryError) else 2)
             print("error: {scene}: {error}".format(**failed[-1]), file=sys.stderr)
             continue
-        fused.append({"scene": outcome.scene, "output": outcome.output, **result.summary()})
-        fused[-1] |= run_fields(run_dir and run_dir / outcome.scene)
+        fused.append({"scene": scene.name, "output": scene.output, **result.summary()})
+        fused[-1] |= run_fields(run_dir and run_dir / scene.name)
         if not as_json:
             remarks = [f"aligned by up to {max(result.offsets):.1f} px"] if any(result.offsets) else []
             if result.beta and result.beta.audit:
                 remarks.append(f"audit {result.beta.audit.worst:.1e}")
-            print("; ".join([f"{outcome.output}: {len(result.sources)} images", *remarks, *result.notes]), flush=True)
+            print("; ".join([f"{scene.output}: {len(result.sources)} images", *remarks, *result.notes]), flush=True)
     if as_json:
         print_json({"fused": fused, "failed": failed, "skipped": skipped})
     else:

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 from spicesim import load_design, netlist, simulate_beta
+from spicesim.cli.app import COMMANDS
 
 
 def batch_mode(deck):
@@ -90,17 +91,27 @@ def test_an_exported_waveform(cli, tmp_path):
     assert float(last) == pytest.approx(0.496943, abs=1e-5)
 
 
-@pytest.mark.parametrize("output", ["device.cir", "values.inc"])
-def test_a_deck_never_replaces_a_model_file(cli, tmp_path, output):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "netlist -o device.cir",
+        "netlist -o values.txt",
+        "beta in.csv -o values.txt",
+        "fuse a.pgm a.pgm -o out.png --decision values.txt",
+    ],
+)
+def test_no_output_replaces_a_model_file(cli, tmp_path, command):
     files = {
-        "device.cir": ".include values.inc\n.subckt m p n\nR1 p n {ohms}\n.ends\n",
-        "values.inc": ".param ohms=1k\n",
+        "device.cir": ".include values.txt\n.subckt m p n\nR1 p n {ohms}\n.ends\n",
+        "values.txt": ".param ohms=1k\n",
+        "in.csv": "-1.5\n",
+        "a.pgm": "P2 2 1 255 0 9\n",
     }
     for name, text in files.items():
         (tmp_path / name).write_text(text)
-    done = cli("netlist", "--set", "device.model=subckt", "--set", "device.file=device.cir", "-o", output, status=2)
+    done = cli(*command.split(), "--set", "device.model=subckt", "--set", "device.file=device.cir", status=2)
     assert "is also an input" in done.stderr
-    assert (tmp_path / output).read_text() == files[output]
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
 
 
 def test_doctor(cli):
@@ -110,7 +121,7 @@ def test_doctor(cli):
 
 
 def test_help_loads_no_heavy_library():
-    code = "import sys, spicesim.cli.app; print(*sys.modules)"
+    code = f"import sys, {', '.join(f'spicesim.cli.{name}' for name in ['app', *COMMANDS])}; print(*sys.modules)"
     loaded = set(
         subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     )
