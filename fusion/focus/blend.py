@@ -83,7 +83,7 @@ def blend(job: Job, narrow: Array, wide: Array, cell: int) -> Array:
             used = (narrow > 0) | (wide > 0)
             places = (with_margin(on_grid(tile, cell), 1)[0] for tile in parts)
             needs = [np.flatnonzero(used[:, down, across].any(axis=(1, 2))).tolist() for down, across in places]
-        if image.dtype != np.uint8:
+        if image.dtype != np.uint8 or high < 255:  # Or else the range is already all that a pixel can hold.
             low = min(low, *(float(source.min()) for source in sources.values()))
             high = max(high, *(float(source.max()) for source in sources.values()))
         each(work, range(len(parts)), job.threads)

@@ -184,16 +184,16 @@ def _fit(picture: Picture, suffix: str) -> tuple[Picture, list[str]]:
         picture = replace(picture, profile=None)
 
     dtype = picture.pixels.dtype
-    deepest = np.dtype(np.float32 if suffix in TIFF else np.uint8 if suffix in JPEG else np.uint16)
-    if dtype.itemsize > deepest.itemsize:
-        notes.append(f"{suffix} holds {8 * deepest.itemsize} bits; write a TIFF to keep the {dtype} values")
-    elif suffix not in TIFF and dtype == np.uint16 and picture.white != 65535:
-        notes.append(f"a PNG has its white at 65535; write a TIFF to keep the values from 0 to {picture.white:g}")
+    stored = dtype if suffix in TIFF else np.dtype(np.uint8 if suffix in JPEG or dtype == np.uint8 else np.uint16)
+    top = opaque(stored)
+    if stored != dtype:
+        notes.append(f"{suffix} holds {8 * stored.itemsize} bits; write a TIFF to keep the {dtype} values")
+    elif suffix not in TIFF and picture.white != top:
+        notes.append(f"{suffix} has its white at {top:g}; write a TIFF to keep the values from 0 to {picture.white:g}")
     else:
         return picture, notes
-    top = opaque(deepest)
-    alpha = None if picture.alpha is None else convert(picture.alpha, opaque(dtype), deepest, top)
-    return Picture(convert(picture.pixels, picture.white, deepest, top), alpha, picture.profile), notes
+    alpha = None if picture.alpha is None else convert(picture.alpha, opaque(dtype), stored, top)
+    return Picture(convert(picture.pixels, picture.white, stored, top), alpha, picture.profile), notes
 
 
 def _encode(picture: Picture, path: Path) -> np.ndarray:

@@ -30,8 +30,9 @@ Source = Any
 
 @dataclass(frozen=True)
 class _Facts:
+    """What is known of a frame once its pixels are let go."""
+
     shape: tuple[int, ...]
-    dtype: np.dtype[Any]
     exposure: Exposure
     has_alpha: bool
     profile: bytes | None
@@ -105,7 +106,9 @@ class Frames(Sequence[Array]):
                 sizes = [f"{shape[1]}×{shape[0]}" for shape in (self.size, fact.shape)]
                 raise InputError(f"the images differ in size: {self.names[0]} is {sizes[0]}, {name} is {sizes[1]}")
 
-        self.dtype = max((fact.dtype for fact in facts), key=lambda dtype: dtype.itemsize)
+        self.dtype = max((fact.exposure.dtype for fact in facts), key=lambda dtype: dtype.itemsize)
+        if white is not None and self.dtype.kind == "u" and white > opaque(self.dtype):
+            raise InputError(f"white cannot be {white:g}: {self.dtype} images reach only {opaque(self.dtype):g}")
         self.colour = any(len(fact.shape) == 3 for fact in facts)
         scale = common_scale([fact.exposure for fact in facts], self.dtype, white)
         self._whites, self.white, self.span = scale.whites, scale.white, scale.span
@@ -144,8 +147,7 @@ class Frames(Sequence[Array]):
         """Fix the point of view, and find `alpha`: the result is solid wherever any frame is."""
         reference = registration.reference if registration else 0
         self._motions = registration.motions if registration else self._motions
-        any_alpha = any(fact.has_alpha for fact in self._facts)
-        if not any_alpha and all(motion is None for motion in self._motions):
+        if not any(fact.has_alpha for fact in self._facts) and all(motion is None for motion in self._motions):
             return
         self._backdrop, cover = self._placed(reference)
         for index in range(len(self)):
@@ -162,7 +164,7 @@ class Frames(Sequence[Array]):
             self._kept[index] = picture
         small = preview(pixels)
         exposure = Exposure.of(picture, self.names[index], self._suffixes[index], small)
-        return _Facts(pixels.shape, pixels.dtype, exposure, picture.alpha is not None, picture.profile, small)
+        return _Facts(pixels.shape, exposure, picture.alpha is not None, picture.profile, small)
 
     def _placed(self, index: int) -> tuple[Array, Array | None]:
         picture = self._kept.get(index) or self._readers[index].read()

@@ -144,7 +144,9 @@ def stated_unit(
 
 def in_si(values: NDArray[Any], unit: Unit | None) -> NDArray[Any]:
     """By a whole divisor, so that 12 µA is the same number as 12e-6 A."""
-    return values if not unit or unit.size == 1 else values * float(unit.size.numerator) / float(unit.size.denominator)
+    if not unit or unit.size == 1:
+        return values
+    return values.astype(float) * float(unit.size.numerator) / float(unit.size.denominator)
 
 
 def _unit(table: Table, column: int, quantity: str, given: Mapping[str, Unit]) -> Unit | None:

@@ -17,13 +17,15 @@ from spicesim.engines import simulate_beta
 from spicesim.engines.mapping import Mapping, default_mapping
 from spicesim.errors import InputError
 from spicesim.imaging.frames import Frames, Source, is_path
-from spicesim.io.maps import read_map
 from spicesim.results.beta import BetaMap
 from spicesim.results.fusion import Fusion
 from spicesim.solvers import ngspice
 
 FLAT = 1e-6
 """A range of β that is no more than the simulator's rounding."""
+
+MAX_BETA = 1e9
+"""The methods square β in single precision. Instruments mark an overflow with 9.9e37."""
 
 
 def fuse(
@@ -127,6 +129,8 @@ def _registration(frames: Frames, must_match: bool, align: bool | None, notes: l
 
 def checked_beta(beta: Any) -> Array:
     if is_path(beta):
+        from spicesim.io.maps import read_map
+
         beta = read_map(Path(beta))
     elif isinstance(beta, BetaMap):
         beta = beta.beta
@@ -135,8 +139,8 @@ def checked_beta(beta: Any) -> Array:
             values = np.asarray(beta).astype(np.float32, casting="same_kind")
     except (TypeError, ValueError) as error:
         raise InputError("β must be an array of real numbers, with one map for each source") from error
-    if not np.isfinite(values).all():
-        raise InputError(f"β is NaN or infinite at {tuple(np.argwhere(~np.isfinite(values))[0].tolist())}")
+    if not (usable := np.abs(values) <= MAX_BETA).all():
+        raise InputError(f"β is NaN or beyond ±{MAX_BETA:g} at {tuple(np.argwhere(~usable)[0].tolist())}")
     return values
 
 

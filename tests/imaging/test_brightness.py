@@ -86,6 +86,14 @@ def test_a_dark_16_bit_pair_keeps_its_brightness_in_a_jpeg(tmp_path, method):
     assert "--white 16383" in result.notes[0]
 
 
+def test_8_bit_images_take_a_lower_white(tmp_path):
+    for name, image in {"a.png": A, "b.png": B}.items():
+        png(tmp_path / name, image)
+    for name, expected in {"out.png": np.minimum(TRUTH * 2.55, 255), "out.tif": TRUTH}.items():
+        fuse_files([tmp_path / "a.png", tmp_path / "b.png"], tmp_path / name, white=100)
+        assert np.abs(1.0 * imagecodecs.imread(tmp_path / name) - expected).mean() < 3
+
+
 @pytest.mark.parametrize("method", ["focus", "gff", "modal"])
 def test_12_bit_data_in_16_bits_fuse_as_8_bit_data_do(method):
     deep = spicesim.fuse([counts(A, 4095), counts(B, 4095)], method)

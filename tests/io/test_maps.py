@@ -7,7 +7,7 @@ import pytest
 import xarray
 
 from spicesim import InputError
-from spicesim.io.maps import read_map, write_map
+from spicesim.io.maps import map_reading, read_map, write_map
 
 VALUES = [[-12.5, 0, -3], [-0.25, -1e-3, -20]]
 
@@ -71,6 +71,11 @@ def test_round_trip(tmp_path, suffix):
 @pytest.mark.parametrize("rows", [1, 2, 10, 1000])
 def test_a_greek_mu_in_a_heading(tmp_path, rows):
     assert read_map(saved(tmp_path, "Current (μA)\n" + "-10\n" * rows), "currents") == pytest.approx(-1e-5)
+
+
+def test_a_unit_is_applied_in_double_precision(tmp_path):
+    np.save(path := tmp_path / "map.npy", np.float16([-120, -7.5]))
+    assert map_reading(path, "currents", units=["uA"]).values.tolist() == [-120e-6, -7.5e-6]
 
 
 def test_the_units_of_a_netcdf_file(tmp_path):

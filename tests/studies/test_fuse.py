@@ -145,10 +145,12 @@ def test_tiny_and_flat_images(shape):
         ({"images": [np.ones((4, 5)), np.ones((5, 4))]}, "image 1 is 5×4, image 2 is 4×5"),
         ({"beta": np.ones((4, 5))}, r"shape \(2, 4, 5\)"),
         ({"beta": np.full((2, 4, 5), np.nan)}, "NaN"),
+        ({"beta": np.full((2, 4, 5), 9.9e37), "method": "modal"}, "beyond"),
         ({"beta": np.ones((2, 4, 5)), "method": "average"}, "does not use the circuit"),
         ({"mapping": lambda _: -1.0}, "mapping must return"),
         ({"images": np.ones((9, 9, 3))}, "in one list"),
         ({"white": 0}, "positive"),
+        ({"images": [np.ones((4, 5), np.uint8)] * 2, "white": 4095}, "reach only 255"),
     ],
 )
 def test_bad_input(options, message):
