@@ -15,6 +15,8 @@ def shrink(values: Array, factor: int) -> Array:
     below, right = (-length % factor for length in values.shape[:2])
     if below or right:
         values = cv2.copyMakeBorder(values, 0, below, 0, right, cv2.BORDER_REPLICATE)
+    while factor > 2 and factor % 2 == 0:  # OpenCV halves several times faster than it shrinks by anything else.
+        values, factor = shrink(values, 2), factor // 2
     return cv2.resize(values, None, fx=1 / factor, fy=1 / factor, interpolation=cv2.INTER_AREA)
 
 

@@ -85,7 +85,7 @@ class ModalOptions(Options):
 class MethodOptions(Options):
     """One table for each method that has options."""
 
-    focus: FocusOptions = FocusOptions()
-    mpcnn: MpcnnOptions = MpcnnOptions()
-    nsst_iscm: NsstIscmOptions = NsstIscmOptions()
-    modal: ModalOptions = ModalOptions()
+    focus: FocusOptions = Field(default_factory=FocusOptions)
+    mpcnn: MpcnnOptions = Field(default_factory=MpcnnOptions)
+    nsst_iscm: NsstIscmOptions = Field(default_factory=NsstIscmOptions)
+    modal: ModalOptions = Field(default_factory=ModalOptions)

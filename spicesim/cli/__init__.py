@@ -1,17 +1,24 @@
 """The command line: arguments and printing only."""
 
+import ctypes
 import gc
 import io
 import logging
 import os
+import platform
 import signal
 import sys
 
+_MALLOPT = {
+    -3: 32 << 20,  # M_MMAP_THRESHOLD
+    -1: 256 << 20,  # M_TRIM_THRESHOLD
+    -8: 1,  # M_ARENA_MAX
+}
+"""Freed arrays stay in one heap for the next. glibc would hand them back, and each new page costs a fault."""
+
 
 def main() -> None:
-    # The threads of OpenBLAS spin at start-up, and no command has matrices large enough to gain from them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    _tune_process()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # Not every locale has β and µ.
     for ending in (signal.SIGTERM, signal.SIGHUP):
@@ -38,6 +45,17 @@ def main() -> None:
         _stop(str(error), 2)
     finally:
         gc.freeze()  # Spares the last collection, which takes longer than a small job.
+
+
+def _tune_process() -> None:
+    """Settings that suit a short command, and that a library may not force on its caller."""
+    # The threads of OpenBLAS spin at start-up, and no command has matrices large enough to gain from them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # To find them, it reads every installed package's list.
+    gc.set_threshold(50_000)  # Imports make many objects and no garbage.
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in _MALLOPT.items():
+            ctypes.CDLL(None).mallopt(option, value)
 
 
 def _unwind(ending: int, _: object) -> None:

@@ -1,9 +1,11 @@
 """The list of commands. Each is the function of its own name in the module of that name."""
 
+from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import spicesim
 
@@ -25,7 +27,33 @@ COMMANDS = [
     "doctor",
 ]
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+class _Commands(Mapping[str, Any]):
+    """A command is imported, and its options are built, only when it is asked for."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in COMMANDS:
+            raise KeyError(name)
+        alone = typer.Typer(add_completion=False, rich_markup_mode=None)
+        alone.command()(getattr(import_module(f"spicesim.cli.{name}"), name))
+        return typer.main.get_command(alone)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(COMMANDS)
+
+    def __len__(self) -> int:
+        return len(COMMANDS)
+
+
+class _Group(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = _Commands()
+        super().__init__(**settings)
+
+
+app = typer.Typer(
+    cls=_Group, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
 
 
 def _version(asked: bool) -> None:
@@ -44,7 +72,3 @@ def _about(
 
     Exit status: 0 done, 1 a check failed, 2 bad input, 3 a simulation failed.
     """
-
-
-for _name in COMMANDS:
-    app.command()(getattr(import_module(f"spicesim.cli.{_name}"), _name))

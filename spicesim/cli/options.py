@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from spicesim.errors import InputError
+
 if TYPE_CHECKING:
     from spicesim.design import Design
     from spicesim.io.columns import Reading
@@ -40,12 +42,13 @@ def chosen_design(source: str, settings: list[str] | None) -> "Design":
 
 def given_map(path: Path | None, variable: str, columns: str | None, units: list[str] | None) -> "Reading | None":
     """The map of "currents" or "beta" in an optional file."""
-    from spicesim.errors import InputError
-    from spicesim.io.maps import map_reading
+    if path is not None:
+        from spicesim.io.maps import map_reading
 
-    if path is None and (columns or units):
+        return map_reading(path, variable, columns, units or ())
+    if columns or units:
         raise InputError(f"--{'columns' if columns else 'unit'} describes the file of --{variable}, and none is given")
-    return map_reading(path, variable, columns, units or ()) if path else None
+    return None
 
 
 def recording(run_dir: Path | None, overwrite: bool) -> "Recording":

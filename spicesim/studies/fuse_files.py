@@ -12,7 +12,6 @@ from spicesim.imaging.files import WRITABLE, check_format, write_image
 from spicesim.imaging.frames import files_of
 from spicesim.imaging.picture import from_array
 from spicesim.io.atomic import check_output
-from spicesim.io.maps import check_map_output, write_map
 from spicesim.results.fusion import Fusion
 from spicesim.studies.fuse import fuse
 
@@ -30,6 +29,8 @@ def fuse_files(
         if decision.resolve() == output.resolve():
             raise InputError(f"{output} cannot hold both the image and the decision map")
         if decision.suffix.lower() not in WRITABLE:
+            from spicesim.io.maps import check_map_output
+
             check_map_output(decision, 2)
         elif decision.parent.resolve() in folders:
             raise InputError(f"{decision} would be fused as a frame by the next run; put it outside that folder")
@@ -48,6 +49,8 @@ def write_decision(path: Path, result: Fusion) -> None:
     if result.decision is None:
         raise InputError(f"the {result.method} method picks no single source for a pixel, so it has no decision map")
     if path.suffix.lower() not in WRITABLE:
+        from spicesim.io.maps import write_map
+
         write_map(path, result.decision, "decision", {"sources": "\n".join(result.sources)})
         return
     depth = np.uint8 if len(result.sources) <= 256 else np.uint16

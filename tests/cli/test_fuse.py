@@ -33,6 +33,7 @@ def test_beta_from_a_file(cli, tmp_path, scene):
     np.savetxt(tmp_path / "beta.csv", np.repeat([0.9, 0.1], 120 * 160).reshape(240, 160), delimiter=",")
     printed = cli("fuse", "in", "-o", "out.png", "--beta", "beta.csv").stdout
     assert "beta.csv: 240×160 values" in printed and "nothing was simulated" in printed
+    assert "among the frames" not in printed
     with Image.open(tmp_path / "out.png") as image:
         assert np.array_equal(image, scene.frames[0])
 
@@ -74,6 +75,5 @@ def test_demo(cli, tmp_path):
 
 
 def test_a_result_left_among_the_frames_gets_a_note(cli, scene):
-    assert "among the frames" not in cli("fuse", "in", "-o", "sharp.png").stdout
     assert "as a frame" in cli("fuse", "in", "-o", "sharp.png", "--decision", "in/map.png", status=2).stderr
-    assert "among the frames" in cli("fuse", "in", "-o", "in/sharp.png").stdout
+    assert "among the frames" in cli("fuse", "in", "-o", "in/sharp.png", "--method", "average").stdout

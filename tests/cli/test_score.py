@@ -85,10 +85,11 @@ def test_dark_16_bit_images_are_scored_against_their_own_white(cli, tmp_path):
     save(tmp_path / "set", deep)
     expected = pytest.approx(peak_signal_noise_ratio(dark["1_GT.png"], dark["1_A.png"]))
     one = "set/1_A.png", "set/1_B.png", "set/1_A.png", "--truth", "set/1_GT.png"
-    for arguments in one, ("set", "--method", "average"):
-        assert "--white 16383" in cli("score", *arguments).stdout
+    scores, table = json.loads(cli("score", *one, "--json").stdout), ("set", "--method", "average")
+    assert scores["psnr"] == expected
+    assert "--white 16383" in scores["notes"][0] and "--white 16383" in cli("score", *table).stdout
+    for arguments in one, table:
         assert "--white" not in cli("score", *arguments, "--white", 65535).stdout
-    assert json.loads(cli("score", *one, "--json").stdout)["psnr"] == expected
     rows = spicesim.score_methods(tmp_path / "set", []).rows
     assert next(row["psnr"] for row in rows if row["method"] == "copy of A") == expected
     a, b, truth = deep.values()
