@@ -17,7 +17,7 @@ from spicesim.results.device import DeviceFit, PoorFit
 from spicesim.solvers.ngspice import warm_up
 from spicesim.studies.fit.bench import SERIES, kernel_for
 from spicesim.studies.fit.loop import fault_of
-from spicesim.studies.fit.record import Record, Sweep, checked_record
+from spicesim.studies.fit.record import MeasuredSweep, Record, checked_record
 from spicesim.studies.fit.result import borne_out
 from spicesim.studies.fit.search import model_of, ranked
 
@@ -84,7 +84,7 @@ def _names(names: Iterable[str]) -> list[str]:
     return [x.strip().lower().removeprefix("device.").removeprefix("parameters.") for y in names for x in y.split(",")]
 
 
-def _sweeps(time: Any, voltage: Any, current: Any) -> list[Sweep]:
+def _sweeps(time: Any, voltage: Any, current: Any) -> list[MeasuredSweep]:
     if not (isinstance(voltage, list | tuple) and voltage and np.ndim(voltage[0])):
         return [(time, voltage, current)]
     times = [None] * len(voltage) if time is None else time

@@ -16,7 +16,7 @@ from spicesim.studies.fit.compliance import source_limits, with_source_voltage
 MIN_POINTS, MAX_POINTS = 20, 2_000_000
 LEAST_OHMS = 0.5
 
-Sweep = tuple[ArrayLike | None, ArrayLike, ArrayLike]
+MeasuredSweep = tuple[ArrayLike | None, ArrayLike, ArrayLike]
 """Time, if it is known, voltage and current."""
 
 
@@ -131,7 +131,7 @@ class Record:
 
 
 def checked_record(
-    sweeps: Sequence[Sweep], step: float | None, compliance: tuple[float, float] | None, series: float
+    sweeps: Sequence[MeasuredSweep], step: float | None, compliance: tuple[float, float] | None, series: float
 ) -> tuple[Record, list[str]]:
     """The sweeps as one record, and notes of any change to their values. Without `compliance`, it is sought.
 

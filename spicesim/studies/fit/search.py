@@ -1,8 +1,6 @@
 """The search for one model in one polarity: many short descents on an excerpt, then the best of them on more."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +8,8 @@ import numpy as np
 from circuits.arrays.subarrays import Floats
 from circuits.netlist.expressions import ordered
 from circuits.parts.memristors import Device, Memdiode
+from fusion.threads import each
+from spicesim.solvers.ngspice import cores
 from spicesim.studies.fit.bench import FINE, SERIES
 from spicesim.studies.fit.coordinates import Coordinates
 from spicesim.studies.fit.descent import Problem, Weighting, descend
@@ -214,14 +214,13 @@ def ranked(tasks: Sequence[tuple[Device, list[str]]], record: Record) -> list[Se
     def near(searches: list[Search], factor: float) -> list[Search]:
         return [x for x in searches if x.error <= factor * (min(x.error for x in searches) + 2e-4)]
 
-    with ThreadPoolExecutor(os.cpu_count()) as pool:
-        searches = list(pool.map(begun, [(*task, swapped) for task in tasks for swapped in (False, True)]))
-        live = [x for n in range(len(tasks)) for x in near(searches[2 * n : 2 * n + 2], 1.5)]
-        list(pool.map(Search.deepen, live))
-        list(pool.map(Search.explore, live := near(live, 4)))
-        # More of the record may change the order, unless one of them already leaves only noise.
-        live = near(live, 1.05 if min(live, key=lambda x: x.error).only_noise else 1.5)
-        list(pool.map(Search.refine, live))
+    searches = each(begun, [(*task, swapped) for task in tasks for swapped in (False, True)], cores())
+    live = [x for n in range(len(tasks)) for x in near(searches[2 * n : 2 * n + 2], 1.5)]
+    each(Search.deepen, live, cores())
+    each(Search.explore, live := near(live, 4), cores())
+    # More of the record may change the order, unless one of them already leaves only noise.
+    live = near(live, 1.05 if min(live, key=lambda x: x.error).only_noise else 1.5)
+    each(Search.refine, live, cores())
     count = independent(min(live, key=lambda x: x.error).misfit)
     # A swap of the terminals has to earn its place too.
     live.sort(key=lambda x: x.information(count) + np.log(count) * x.swapped)
