@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Item:
+class Experiment:
     """`study` is "module:function" in this package, and maps a `Setting` and the `arguments` to a `Reproduced`.
 
     `drawing` is "module:function" in `spicesim.report.papers`, and maps that to a figure.
@@ -28,27 +28,27 @@ class Item:
 
 
 ITEMS = {
-    "overview": Item("overview:run", "images:overview"),
-    "fig2": Item("fig2:run", "device:fig2"),
-    "fig5": Item("fig5:run", "device:fig5"),
-    "fig6": Item("fig6:run", "device:fig6"),
-    "fig10": Item("fig10:run", "images:fig10"),
-    "fig11": Item("fig11:run", "images:fig11"),
-    "fig12": Item("fig12:run", "images:gallery"),
-    "table3": Item("table3:run"),
-    "liu-fig4": Item("liu_fig4:run", "images:gallery"),
-    "liu-fig6": Item("liu_figures:run", "images:gallery", ("a",)),
-    "liu-fig7": Item("liu_figures:run", "images:gallery", ("b",)),
-    "liu-fig8": Item("liu_figures:run", "images:gallery", ("c",)),
-    "liu-fig9": Item("liu_figures:run", "images:gallery", ("d",)),
-    "liu-table1": Item("liu_tables:run", None, ("a", "b")),
-    "liu-table2": Item("liu_tables:run", None, ("c", "d")),
-    "ablation": Item("ablation:run"),
-    "yield": Item("tolerance:run", "tolerance:figure"),
+    "overview": Experiment("overview:run", "images:overview"),
+    "fig2": Experiment("fig2:run", "device:fig2"),
+    "fig5": Experiment("fig5:run", "device:fig5"),
+    "fig6": Experiment("fig6:run", "device:fig6"),
+    "fig10": Experiment("fig10:run", "images:fig10"),
+    "fig11": Experiment("fig11:run", "images:fig11"),
+    "fig12": Experiment("fig12:run", "images:gallery"),
+    "table3": Experiment("table3:run"),
+    "liu-fig4": Experiment("liu_fig4:run", "images:gallery"),
+    "liu-fig6": Experiment("liu_figures:run", "images:gallery", ("a",)),
+    "liu-fig7": Experiment("liu_figures:run", "images:gallery", ("b",)),
+    "liu-fig8": Experiment("liu_figures:run", "images:gallery", ("c",)),
+    "liu-fig9": Experiment("liu_figures:run", "images:gallery", ("d",)),
+    "liu-table1": Experiment("liu_tables:run", None, ("a", "b")),
+    "liu-table2": Experiment("liu_tables:run", None, ("c", "d")),
+    "ablation": Experiment("ablation:run"),
+    "yield": Experiment("tolerance:run", "tolerance:figure"),
 }
 
 
-def find_items(names: Sequence[str]) -> dict[str, Item]:
+def find_items(names: Sequence[str]) -> dict[str, Experiment]:
     """The named items, or all of them. Case, dots and underscores do not matter: "Fig.2" and "liu_fig4" work."""
 
     def plain(name: str) -> str:

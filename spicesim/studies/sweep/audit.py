@@ -31,17 +31,17 @@ def judge_audits(table: Trials, tasks: list[Task]) -> Iterator[str]:
     """Enter the audits in the table, and yield notes. One mismatch fails the sweep, as does having no audit at all."""
     errors, stand_ins = [], set[Any]()
     for task in tasks:
-        record, (_, point, trial) = table.others[task.key], task.key
+        outcome, (_, point, trial) = table.others[task.key], task.key
         where = described(table.grid.place(point) | {"trial": trial, "variation.seed": task.design.variation.seed})
-        if "error" in record:
-            errors.append(message := f"the audit at {where} ended thus: {record['error']}")
+        if "error" in outcome:
+            errors.append(message := f"the audit at {where} ended thus: {outcome['error']}")
             if "failed its audit" in message or len(errors) == len(tasks):
                 raise SimulationError(f"{message}; the sweep cannot be trusted, so try --engine ngspice")
             yield message
             continue
-        table.audit[point, trial] = max(worst for worst, *_ in record["audits"])
-        stand_ins |= {tuple(array) for *_, array in record["audits"] if array}
-        if (gap := abs(record["values"]["beta_error"] - table.values["beta_error"][point, trial])) > 1e-9:
+        table.audit[point, trial] = max(worst for worst, *_ in outcome["audits"])
+        stand_ins |= {tuple(array) for *_, array in outcome["audits"] if array}
+        if (gap := abs(outcome["values"]["beta_error"] - table.values["beta_error"][point, trial])) > 1e-9:
             yield f"at {where}, the audited run's β error is {gap:.1e} from the trial's; do the machines differ?"
     for rows, columns in sorted(stand_ins):
         yield f"the array is too large for ngspice, so a {rows}×{columns} array of the same design stood in for audits"

@@ -7,7 +7,7 @@ import numpy as np
 
 from circuits.arrays.tiling import Floats
 from spicesim.studies.sweep.table import Trials
-from spicesim.studies.sweep.trial import Record, Task, built
+from spicesim.studies.sweep.trial import Task, TrialOutcome, built
 
 STRATA = 16
 NOMINAL = "nominal", 0, 0
@@ -77,10 +77,10 @@ def _of_axes(table: Trials, measures: list[str]) -> Iterator[tuple[str, dict[str
 def _of_sources(table: Trials, measures: list[str]) -> Iterator[tuple[str, dict[str, float]]]:
     """A measure's mean with this source alone, less its value with none."""
 
-    def value(record: Record, measure: str) -> float:
+    def value(outcome: TrialOutcome, measure: str) -> float:
         if measure == "yield":
-            return float(not (record.get("error") or record["exceeded"]))
-        return record.get("values", {}).get(measure, np.nan)
+            return float(not (outcome.get("error") or outcome["exceeded"]))
+        return outcome.get("values", {}).get(measure, np.nan)
 
     def mean(source: str, measure: str) -> float:
         if len(sources) == 1:

@@ -68,33 +68,33 @@ def sweep(
             raise InputError(f"{name} must be a dictionary, not a {type(given).__name__}")
     points = build_grid(design, grid or {}, corners or {}, int(trials))
     _check_engine(points, engine)
-    scene = _scene(images, truth, method)
+    to_fuse = _trial_images(images, truth, method)
     table = Trials(points, int(trials))
 
     with ExitStack() as stack:
         kept = None
         if journal is not None:
-            kept = stack.enter_context(Journal(Path(journal, f"sweep-{_fingerprint(points, scene, engine)}.journal")))
-            for key, record in kept:
-                table.add(tuple(key), record)
+            kept = stack.enter_context(Journal(Path(journal, f"sweep-{_fingerprint(points, to_fuse, engine)}.journal")))
+            for key, outcome in kept:
+                table.add(tuple(key), outcome)
         resumed, total = int((table.done & table.wanted).sum()), int(table.wanted.sum())
         if resumed:
             log.warning(f"resuming: {resumed:,} of {total:,} trials are in the journal")
         jobs = min(jobs or ngspice.cores(), total)
         workers = Cluster(scheduler) if scheduler is not None else Processes(jobs) if jobs > 1 else Workers()
         stack.enter_context(closing(workers))
-        release, shared = _ngspice_release(workers), workers.share(scene)
+        release, shared = _ngspice_release(workers), workers.share(to_fuse)
 
         def run(tasks: Iterable[Task], done: int, total: int) -> None:
-            estimate = _Estimate()
-            for task, record in workers.each(run_trial, tasks, shared):
-                record = record or {"error": "every worker that tried it died, perhaps for want of memory"}
+            time_left = _TimeLeft()
+            for task, outcome in workers.each(run_trial, tasks, shared):
+                outcome = outcome or {"error": "every worker that tried it died, perhaps for want of memory"}
                 # A run that only serves the audit or the ranking gets another chance in a resumed sweep.
-                if kept and (task.key[0] == TRIAL or "error" not in record):
-                    kept.append((task.key, record))
-                table.add(task.key, record)
+                if kept and (task.key[0] == TRIAL or "error" not in outcome):
+                    kept.append((task.key, outcome))
+                table.add(task.key, outcome)
                 done += 1
-                estimate.add(record.get("seconds", 0), total - done, workers.count())
+                time_left.add(outcome.get("seconds", 0), total - done, workers.count())
                 if progress:
                     progress(done, total)
 
@@ -115,7 +115,7 @@ def sweep(
         "ngspice": release,
         "design": design.to_toml(),
         "corners": "\n".join(f"{name}: {described(changes)}" for name, changes in (corners or {}).items()),
-        "method": scene.method if scene else "",
+        "method": to_fuse.method if to_fuse else "",
         "confidence": CONFIDENCE,
         "notes": "\n".join(notes),
     }
@@ -131,7 +131,7 @@ def _check_engine(grid: Grid, engine: str) -> None:
             raise InputError(f"the native engine cannot run {where}: {reason}; use --engine auto")
 
 
-def _scene(images: Any, truth: Any, method: str) -> TrialImages | None:
+def _trial_images(images: Any, truth: Any, method: str) -> TrialImages | None:
     """The images are read here, so workers need no files, and a file that changes meanwhile changes nothing."""
     if images is None:
         if truth is not None:
@@ -151,15 +151,15 @@ def _scene(images: Any, truth: Any, method: str) -> TrialImages | None:
     return TrialImages(pixels[:count], None if truth is None else pixels[-1], white, method.lower())
 
 
-def _fingerprint(grid: Grid, scene: TrialImages | None, engine: str) -> str:
+def _fingerprint(grid: Grid, to_fuse: TrialImages | None, engine: str) -> str:
     """Of all that decides a trial's numbers. That leaves out how many there are, so a longer run builds on this one."""
     digest = hashlib.sha256(repr((FORMAT, spicesim.__version__, np.__version__, engine)).encode())
     for design in grid.designs:
         files = [part.library.digest for _, part in design if isinstance(part, ModelFile) and part.library]
         digest.update(repr((design.model_dump_json(), files)).encode())
-    if scene:
-        digest.update(repr((scene.method, scene.white, len(scene.sources))).encode())
-        for image in (*scene.sources, *([] if scene.truth is None else [scene.truth])):
+    if to_fuse:
+        digest.update(repr((to_fuse.method, to_fuse.white, len(to_fuse.sources))).encode())
+        for image in (*to_fuse.sources, *([] if to_fuse.truth is None else [to_fuse.truth])):
             digest.update(f"{image.shape}{image.dtype}".encode() + image.tobytes())
     return digest.hexdigest()[:16]
 
@@ -185,7 +185,7 @@ def _trial_tasks(table: Trials, engine: str) -> Iterator[Task]:
         yield Task((TRIAL, point, trial), built(table.grid.designs[point], trial), engine)
 
 
-class _Estimate:
+class _TimeLeft:
     """Says once, from the first trials, how long a long sweep will take."""
 
     def __init__(self) -> None:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from circuits.arrays.tiling import Floats
 from spicesim.limits import Limits
 from spicesim.studies.sweep.grid import Grid
-from spicesim.studies.sweep.trial import Record, trial_seed
+from spicesim.studies.sweep.trial import TrialOutcome, trial_seed
 
 TRIAL = "trial"
 CONFIDENCE = 0.95
@@ -43,24 +43,24 @@ class Trials:
         self.engine, self.error = np.full(shape, "", object), np.full(shape, "", object)
         self.audit = np.full(shape, np.nan)
         self.notes: set[str] = set()
-        self.others: dict[tuple[str, int, int], Record] = {}
+        self.others: dict[tuple[str, int, int], TrialOutcome] = {}
         """The runs that follow the trials: audits, and sources of variation alone."""
 
-    def add(self, key: tuple[str, int, int], record: Record) -> None:
+    def add(self, key: tuple[str, int, int], outcome: TrialOutcome) -> None:
         purpose, point, trial = key
         if purpose != TRIAL:
-            self.others[key] = record
+            self.others[key] = outcome
         elif trial < self.trials:  # The journal may be that of a longer run.
             at = point, trial if self.varies[point] else slice(None)
             self.done[at] = True
-            self.notes.update(record.get("notes", ()))
-            self.engine[at], self.error[at] = (sys.intern(record.get(name, "")) for name in ("engine", "error"))
-            for name, value in record.get("values", {}).items():
+            self.notes.update(outcome.get("notes", ()))
+            self.engine[at], self.error[at] = (sys.intern(outcome.get(name, "")) for name in ("engine", "error"))
+            for name, value in outcome.get("values", {}).items():
                 self.values[name][at] = value
-            for name in record.get("exceeded", ()):
+            for name in outcome.get("exceeded", ()):
                 self.exceeded[name][at] = True
-            if record.get("engine") == "ngspice" and record["audits"]:
-                self.audit[point, trial] = max(worst for worst, *_ in record["audits"])
+            if outcome.get("engine") == "ngspice" and outcome["audits"]:
+                self.audit[point, trial] = max(worst for worst, *_ in outcome["audits"])
 
     @property
     def failed(self) -> NDArray[np.bool_]:

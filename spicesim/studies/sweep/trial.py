@@ -20,8 +20,8 @@ from spicesim.results.beta import BetaMap
 from spicesim.solvers import ngspice
 from spicesim.studies.check import check
 
-Record = dict[str, Any]
-"""A trial's outcome, as JSON: `values`, `exceeded`, `engine`, `audits` and `notes`; or else `error`."""
+TrialOutcome = dict[str, Any]
+"""What a trial gave, as JSON: `values`, `exceeded`, `engine`, `audits` and `notes`; or else `error`."""
 
 QUALITY = ("q_abf", "mi", "psnr")
 
@@ -61,19 +61,19 @@ def releases(_: None) -> tuple[str, str]:
     return spicesim.__version__, ngspice.version()
 
 
-def run_trial(task: Task, scene: TrialImages | None) -> Record:
+def run_trial(task: Task, images: TrialImages | None) -> TrialOutcome:
     start = time.monotonic()
     try:
         try:
-            record = _measure(task, scene)
+            outcome = _measure(task, images)
         except SimulationError as error:
             if "its process ended" not in str(error):
                 raise
             _tidied(error)  # Something killed ngspice, which need not be this circuit's doing.
-            record = _measure(task, scene)
+            outcome = _measure(task, images)
     except (SimulationError, InputError, CircuitError, FusionError, MemoryError) as error:
-        record = {"error": _tidied(error)}
-    return record | {"seconds": round(time.monotonic() - start, 4)}
+        outcome = {"error": _tidied(error)}
+    return outcome | {"seconds": round(time.monotonic() - start, 4)}
 
 
 def _tidied(error: Exception) -> str:
@@ -83,7 +83,7 @@ def _tidied(error: Exception) -> str:
     return str(error) or "there is not enough memory"
 
 
-def _measure(task: Task, scene: TrialImages | None) -> Record:
+def _measure(task: Task, images: TrialImages | None) -> TrialOutcome:
     result = check(task.design, engine=task.engine, jobs=1, budget=False, audit=task.audit)
     values = {finding.name: finding.value for finding in result.findings}
     values["beta_rms"] = float(np.sqrt(np.mean(result.error**2)))
@@ -91,8 +91,8 @@ def _measure(task: Task, scene: TrialImages | None) -> Record:
         values |= {"pulses": loop.pulses, "frame_time": result.frame_time, "frame_energy": result.frame_energy}
         values["missed"] = loop.missed
     maps = [result.beta]
-    if scene:
-        scores, beta = _fuse(task, scene)
+    if images:
+        scores, beta = _fuse(task, images)
         values |= scores
         maps.append(beta)
     return {
@@ -104,17 +104,17 @@ def _measure(task: Task, scene: TrialImages | None) -> Record:
     }
 
 
-def _fuse(task: Task, scene: TrialImages) -> tuple[dict[str, float], BetaMap]:
+def _fuse(task: Task, images: TrialImages) -> tuple[dict[str, float], BetaMap]:
     from fusion.methods import find_method
     from spicesim.studies.fuse import fuse
     from spicesim.studies.score import score
 
-    mapping = _mapping(task.design.changed(nominal(task.design)), find_method(scene.method).scale)
+    mapping = _mapping(task.design.changed(nominal(task.design)), find_method(images.method).scale)
     options: dict[str, Any] = {"engine": task.engine, "jobs": 1, "audit": task.audit, "align": False}
-    fused = fuse(scene.sources, scene.method, task.design, mapping=mapping, white=scene.white, **options)
+    fused = fuse(images.sources, images.method, task.design, mapping=mapping, white=images.white, **options)
     if fused.beta is None:
-        raise InputError(f"with these options, {scene.method} does not use the circuit")
-    scores = score(scene.sources, fused.image, scene.truth, white=scene.white)
+        raise InputError(f"with these options, {images.method} does not use the circuit")
+    scores = score(images.sources, fused.image, images.truth, white=images.white)
     return {name: float(scores[name]) for name in QUALITY if name in scores}, fused.beta
 
 
