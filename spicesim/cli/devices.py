@@ -50,11 +50,12 @@ def devices(
         found["resistance"], fields = None, {"resistance": str(error)}
     if output:
         from spicesim.io.atomic import check_output
-        from spicesim.report.device import check_figure_name, draw_response
+        from spicesim.report.device import draw_response
+        from spicesim.report.names import FIGURES, check_suffix
         from spicesim.studies.devices import device_response
 
         check_output(output, [Path(design)])
-        check_figure_name(output)
+        check_suffix(output, "a figure", FIGURES)
         amplitude, hertz = (parse_quantity(text) if text else None for text in (volts, frequency))
         response = device_response(chosen, volts=amplitude, frequency=hertz)
         draw_response(response, output)

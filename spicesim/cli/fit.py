@@ -55,26 +55,27 @@ def fit(
     from spicesim.errors import InputError
     from spicesim.io.atomic import Outputs, check_output, check_unnamed, replacing
     from spicesim.io.sweeps import read_sweeps
-    from spicesim.report.device import check_figure_name, draw_fit
+    from spicesim.report.names import FIGURES, check_suffix
 
     chosen = chosen_design(design, [*([f"device.model={model}"] if model else []), *(settings or [])])
     inputs = [*measurements, Path(design), *chosen.model_files()]
     check_output(output, inputs)
     named = [output, *filter(None, [plot])]
     check_output(plot := plot or output.with_suffix(".png"), inputs)
-    check_figure_name(plot)
+    check_suffix(plot, "a figure", FIGURES)
     if plot.resolve() == output.resolve():
         raise InputError(f"{output} cannot hold both the design and the figure; name the design DEVICE.toml")
     if plot not in named:
         check_unnamed(plot, "name the figure with --plot")
     source: dict[str, Any] = {
-        "step": step and _number("--step", step),
-        "compliance": compliance and [_number("--compliance", text) for text in compliance.split(",")],
+        "step": None if step is None else _number("--step", step),
+        "compliance": None if compliance is None else [_number("--compliance", x) for x in compliance.split(",")],
         "series": None if series.strip().lower() == "fit" else _number("--series", series),
     }
     reads = [read for path in measurements for read in read_sweeps(path, columns, units or (), times=step is None)]
     times = [read.values[:, 0] if read.values.shape[1] == 3 else None for read in reads]
     volts, amperes = ([read.values[:, n] for read in reads] for n in (-2, -1))
+    from spicesim.report.device import draw_fit
     from spicesim.results.device import PoorFit
     from spicesim.studies.fit import fit_device
 

@@ -53,7 +53,8 @@ def probe(
     warm_up()
     from circuits.quantities import parse_quantity
     from spicesim.io.atomic import Outputs, check_output
-    from spicesim.report.probe import check_kind, write_probe
+    from spicesim.report.names import check_suffix
+    from spicesim.report.probe import SUFFIXES, write_probe
     from spicesim.studies.probe import probe
 
     if not (place := re.fullmatch(r"[\s(\[]*(-?\d{1,9})[\s,]+(-?\d{1,9})[\s)\]]*", cell)):
@@ -62,7 +63,7 @@ def probe(
         raise InputError("give --current or --currents, not both")
     chosen, outputs = chosen_design(design, settings), output or []
     for path in outputs:
-        check_kind(path)
+        check_suffix(path, "a waveform", SUFFIXES)
         check_output(path, filter(None, [currents, Path(design), *chosen.model_files()]))
     read = given_map(currents, "currents", columns, units)
     amperes = read.values if read else parse_quantity(current) if current else None

@@ -8,18 +8,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import EngFormatter, NullFormatter
 
 from circuits.quantities import engineering
-from spicesim.errors import InputError
-from spicesim.io.atomic import replacing
-from spicesim.report.style import BLUE, GREY, RED, styled
+from spicesim.report.style import BLUE, GREY, RED, save_figure, styled
 from spicesim.results.device import DeviceFit, DeviceResponse
 
-FORMATS = (".png", ".svg", ".pdf")
 MAX_DOTS = 5000
-
-
-def check_figure_name(path: Path) -> None:
-    if path.suffix.lower() not in FORMATS:
-        raise InputError(f"{path}: a figure's name must end in one of {', '.join(FORMATS)}")
 
 
 def _label(axes: Axes, title: str, x: tuple[str, str], y: tuple[str, str]) -> None:
@@ -31,7 +23,7 @@ def _label(axes: Axes, title: str, x: tuple[str, str], y: tuple[str, str]) -> No
 
 
 def draw_response(response: DeviceResponse, path: Path) -> None:
-    with styled(), replacing(path) as scratch:
+    with styled():
         figure = Figure(figsize=(9, 3.8))
         loops, pulses = figure.subplots(1, 2)
         figure.suptitle(f"{response.name}, in ngspice")
@@ -50,16 +42,15 @@ def draw_response(response: DeviceResponse, path: Path) -> None:
         pulses.legend()
         title = f"Pulses of {engineering(response.width, 's')}"
         _label(pulses, title, ("Pulse", ""), ("Small-signal resistance", "Ω"))
-        figure.savefig(scratch)
+        save_figure(figure, path)
 
 
 def draw_fit(fit: DeviceFit, path: Path) -> None:
     shown = slice(None, None, -(-len(fit.time) // MAX_DOTS))
     time, voltage, current, fitted = (x[shown] for x in (fit.time, fit.voltage, fit.current, fit.fitted))
     line = np.where(np.diff(fit.run[shown], prepend=0) == 0, fitted, np.nan)  # It breaks between runs.
-    with styled(), replacing(path) as scratch:
-        figure = Figure(figsize=(12, 4.6))
-        figure.set_layout_engine("none")  # A fitted layout would double the time to draw.
+    with styled():
+        figure = Figure(figsize=(12, 4.6), layout="none")  # A fitted layout would double the time to draw.
         margins = {"left": 0.075, "right": 0.985, "bottom": 0.11, "top": 0.86, "wspace": 0.33, "hspace": 0.45}
         axes = figure.subplot_mosaic([["loop", "log", "trace"], ["loop", "log", "residual"]], gridspec_kw=margins)
         figure.suptitle(f"{fit.model} fitted to {len(fit.time):,} points, with {fit.source}")
@@ -76,4 +67,4 @@ def draw_fit(fit: DeviceFit, path: Path) -> None:
         _label(axes["trace"], "In time", ("", "s"), ("Current", "A"))
         title = f"Residual: {fit.residual:.2%} of the RMS current"
         _label(axes["residual"], title, ("Time", "s"), ("Measured − fitted", "A"))
-        figure.savefig(scratch)
+        save_figure(figure, path)

@@ -7,6 +7,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from functools import partial
+from itertools import starmap
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,9 +20,9 @@ from circuits.closed_form import beta_eq13
 from circuits.quantities import engineering
 from spicesim.design import Design
 from spicesim.io.runs import verified
-from spicesim.report.run_figures import bars_figure, keep_column, map_figure, sampling, transfer_figure, waveform_figure
+from spicesim.report.run_figures import bars_figure, map_figure, sampling, transfer_figure, waveform_figure
 from spicesim.report.style import to_svg
-from spicesim.report.sweep_figures import sweep_figure
+from spicesim.report.sweep_figures import narrow_figures
 from spicesim.report.verdict import SOLVERS, beta_summary, reference_of
 from spicesim.results.beta import place
 from spicesim.results.run import SavedRun
@@ -50,10 +51,7 @@ def _address(kind: str, content: bytes) -> str:
 
 def drawn(figure: Figure, caption: str) -> Exhibit:
     """Text stays text, which is sharp at any size, and the browser has glyphs that matplotlib lacks."""
-    with (
-        rc_context({"svg.fonttype": "none", "savefig.dpi": 180, "savefig.bbox": "tight", "savefig.pad_inches": 0.04}),
-        warnings.catch_warnings(),
-    ):
+    with rc_context({"svg.fonttype": "none", "savefig.dpi": 180}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         return Exhibit(_address("svg+xml", to_svg(figure).encode(errors="replace")), caption)
 
@@ -173,18 +171,8 @@ def with_unit(design: Design, label: str) -> str:
 
 
 def sweep(run: SavedRun) -> Iterator[Exhibit]:
-    """The sweep's own figure, cut into its columns, since the whole is too wide for a phone."""
-    if run.kind != "sweep" or run.data is None or not run.summary["worst"]:
-        return
-    result, number, count = Sweep(run.data), 0, 1
-    while number < count:
-        figure = sweep_figure(result)
-        caption = figure.get_suptitle().replace("\n", ". ") + "."
-        count = keep_column(figure, number, partial(with_unit, run.design))
-        if number and number == count - 1 and run.summary["influence"] and len(run.summary["points"]) == 1:
-            caption = "What each source of variation adds to the β error."
-        yield drawn(figure, caption)
-        number += 1
+    if run.kind == "sweep" and run.data is not None and run.summary["worst"]:
+        yield from starmap(drawn, narrow_figures(Sweep(run.data), partial(with_unit, run.design)))
 
 
 def comparisons(run: SavedRun) -> Iterator[dict[str, Any]]:

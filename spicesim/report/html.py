@@ -28,6 +28,7 @@ from spicesim.report.verdict import (
 from spicesim.results.check import label, shown
 from spicesim.results.run import SavedRun
 from spicesim.results.scores import CONVENTIONS
+from spicesim.results.sweep import names_a_file
 
 MAX_POINTS = 200
 """Rows in a sweep's table."""
@@ -82,7 +83,7 @@ def _trial_command(run: SavedRun, trial: dict[str, Any]) -> list[str]:
     """For the run's folder, whose own copies stand in for the model files of a grid."""
     options, point = run.study["options"], {axis: trial[axis] for axis in run.summary["axes"]}
     for key, files in options["grid"].items():
-        if (axis := plain_key(key)).endswith(".file"):
+        if names_a_file(axis := plain_key(key)):
             point[axis] = files[run.summary["axes"][axis].index(point[axis])]
     return trial_command(["--design", DESIGN], point, options["corners"], trial["seed"], options.get("engine", "auto"))
 

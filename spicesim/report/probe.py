@@ -8,36 +8,34 @@ import numpy as np
 from circuits.quantities import engineering
 from spicesim.errors import InputError
 from spicesim.io.atomic import replacing
+from spicesim.report.names import FIGURES
 from spicesim.results.probe import Probe
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-KINDS = (".png", ".svg", ".pdf", ".csv", ".raw")
+SUFFIXES = (*FIGURES, ".csv", ".raw")
 MOST_PLOTTED = 24
 RAW_TYPES = {"V": "voltage", "A": "current", "": "notype"}
 
 
-def check_kind(path: Path) -> None:
-    if path.suffix.lower() not in KINDS:
-        raise InputError(f"{path}: waveforms are saved as {', '.join(KINDS[:-1])} or {KINDS[-1]}")
-
-
 def write_probe(path: Path, result: Probe) -> None:
     """By the suffix. Text keeps every digit: a read of microseconds may follow minutes of writing."""
-    kind, points = path.suffix.lower(), np.column_stack([result.time, *result.waves.values()]).tolist()
-    with replacing(path) as scratch:
-        if kind == ".csv":
-            headings = ["time (s)", *(f"{name} ({unit})" if unit else name for name, unit in result.units.items())]
-            lines = [",".join(headings), *(",".join(repr(x) if x == x else "" for x in point) for point in points)]
-            scratch.write_text("\n".join(lines) + "\n", encoding="ascii")
-        elif kind == ".raw":
-            scratch.write_text(_raw_text(result, points), encoding="ascii")
-        else:
-            from spicesim.report.style import styled
+    if (suffix := path.suffix.lower()) in FIGURES:
+        from spicesim.report.style import save_figure, styled
 
-            with styled():
-                probe_figure(result).savefig(scratch)
+        with styled():
+            save_figure(probe_figure(result), path)
+        return
+    points = np.column_stack([result.time, *result.waves.values()]).tolist()
+    with replacing(path) as scratch:
+        scratch.write_text((_csv_text if suffix == ".csv" else _raw_text)(result, points), encoding="ascii")
+
+
+def _csv_text(result: Probe, points: list[list[float]]) -> str:
+    headings = ["time (s)", *(f"{name} ({unit})" if unit else name for name, unit in result.units.items())]
+    lines = [",".join(headings), *(",".join(repr(x) if x == x else "" for x in point) for point in points)]
+    return "\n".join(lines) + "\n"
 
 
 def _raw_text(result: Probe, points: list[list[float]]) -> str:
@@ -82,6 +80,5 @@ def probe_figure(result: Probe) -> "Figure":
     factor = scaled([result.time[-1]], "", "s")[0]
     for panel in panels[:, 0]:
         panel.axvspan(*np.divide(result.spans["write"], factor), color=ORANGE, alpha=0.15, linewidth=0)
-    figure.align_ylabels()
     figure.suptitle(f"Cell {result.cell}, written with {engineering(result.current, 'A')}: β = {result.beta:.5g}")
     return figure

@@ -1,7 +1,6 @@
 """Figures of a circuit's run, each narrow enough to read on a phone. Call them inside `style.styled()`."""
 
-import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -11,14 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from circuits.quantities import engineering
-from spicesim.report.style import BLUE, COLOURS, DIVERGING, GREY, ORANGE, RED, SEQUENTIAL
+from spicesim.report.style import BLUE, COLOURS, DIVERGING, GREY, ORANGE, PHONE_WIDTH, RED, SEQUENTIAL
 from spicesim.results.beta import Floats
-
-WIDTH = 3.7
-"""Inches. At 100 px an inch it fills a phone's screen, and its text is 12 px high."""
 
 MAX_SIDE = 520
 """Cells on a side of a map; a larger one is sampled."""
+
+MAP_MARGINS = 0.68, 0.2, 0.45, 0.65
+"""Inches to the left, to the right, below and above. They are fixed, since fitting them takes longer than drawing."""
 
 
 def scaled(values: Any, quantity: str, unit: str) -> tuple[float, str]:
@@ -31,11 +30,10 @@ def scaled(values: Any, quantity: str, unit: str) -> tuple[float, str]:
 
 
 def _stack(heights: tuple[float, ...]) -> tuple[Figure, Any]:
-    figure = Figure(figsize=(WIDTH, sum(heights) + 0.5))
+    figure = Figure(figsize=(PHONE_WIDTH, sum(heights) + 0.5))
     panels = figure.subplots(len(heights), sharex=True, height_ratios=heights, squeeze=False)[:, 0]
     for panel in panels:
         panel.locator_params(nbins=5)
-    figure.align_ylabels()
     return figure, panels
 
 
@@ -146,8 +144,16 @@ def map_figure(
 ) -> Figure:
     """`values` is the `sampling` of a map of `shape`. The cell at the row and column `mark` gets a ring."""
     rows, columns = shape[-2:]
-    figure = Figure(figsize=(WIDTH, 1.05 + 3.05 * float(np.clip(rows / columns, 0.25, 0.85))))
-    panel = figure.subplots()
+    left, right, below, above = MAP_MARGINS
+    width = PHONE_WIDTH - left - right
+    height = width * float(np.clip(rows / columns, 0.25, 1))
+    figure = Figure(figsize=(PHONE_WIDTH, below + height + above), layout="none")
+
+    def axes_at(bottom: float, inches: float) -> Axes:
+        total = figure.get_figheight()
+        return figure.add_axes((left / PHONE_WIDTH, bottom / total, width / PHONE_WIDTH, inches / total))
+
+    panel, bar = axes_at(below, height), axes_at(below + height + 0.1, 0.12)
     factor, label = scaled(values, quantity, unit)
     reach = float(np.abs(values).max()) / factor or 1.0
     picture = panel.imshow(
@@ -168,13 +174,13 @@ def map_figure(
     if uniform := not signed and np.ptp(values) <= 1e-4 * np.abs(values).max():  # The colours would blow up noise.
         ticks = [level := float(f"{values.flat[0] / factor:.4g}")]
         picture.set_clim(level - reach, level + reach)
-    figure.colorbar(picture, location="top", label=f"{label}, uniform" if uniform else label, ticks=ticks, aspect=25)
+    figure.colorbar(picture, bar, location="top", label=f"{label}, uniform" if uniform else label, ticks=ticks)
     return figure
 
 
 def bars_figure(bars: dict[str, float], quantity: str) -> Figure:
     """Signed contributions, in the order given."""
-    figure = Figure(figsize=(WIDTH, 0.7 + 0.26 * len(bars)))
+    figure = Figure(figsize=(PHONE_WIDTH, 0.7 + 0.26 * len(bars)))
     panel = figure.subplots()
     factor, label = scaled(list(bars.values()), quantity, "")
     panel.barh(list(bars), np.divide(list(bars.values()), factor), 0.65, color=BLUE)
@@ -182,29 +188,3 @@ def bars_figure(bars: dict[str, float], quantity: str) -> Figure:
     panel.set(xlabel=label, ylim=(len(bars) - 0.4, -0.6))
     panel.locator_params("x", nbins=4)
     return figure
-
-
-def keep_column(figure: Figure, number: int, labelled: Callable[[str], str]) -> int:
-    """Narrow a grid of panels to one of its columns, without the title, and return how many it had.
-
-    `labelled` rewrites the x axis's label and the legend's title.
-    """
-    rows, count = figure.axes[0].get_gridspec().get_geometry()  # type: ignore[union-attr]
-    panels, column = np.reshape(np.array(figure.axes, object), (rows, count)), figure.add_gridspec(rows)
-    for place, row in enumerate(panels):
-        kept = row[number]
-        if kept.get_shared_y_axes().joined(kept, row[0]):
-            kept.set_ylabel(row[0].get_ylabel())
-        kept.set_xlabel(textwrap.fill(labelled(kept.get_xlabel()), 32, break_long_words=False))
-        if legend := kept.get_legend():  # In a narrow panel it would hide the data.
-            handles, names = kept.get_legend_handles_labels()
-            title, across = labelled(legend.get_title().get_text()), max(1, 40 // (max(map(len, names)) + 6))
-            figure.legend(handles, names, title=title, loc="outside upper center", ncols=across, columnspacing=1)
-            legend.remove()
-        kept.tick_params("y", labelleft=True)
-        kept.set_subplotspec(column[place])
-        for panel in set(row) - {kept}:
-            panel.remove()
-    figure.suptitle("")
-    figure.set_size_inches(WIDTH, 2.0 * rows + 1.0)
-    return count

@@ -28,13 +28,13 @@ def schematic(circuit: Circuit) -> Figure:
     """Call it inside `styled()`."""
     figure = Figure(figsize=(11, 9.6))
     top, bottom = figure.subplots(2, height_ratios=(5, 6))
-    _Array(top, circuit).finish(_array_title(circuit))
+    _ArraySheet(top, circuit).finish(_array_title(circuit))
     draw_cell(bottom, circuit, "(b) One cell and its readout")
     return figure
 
 
 def draw_cell(axes: Axes, circuit: Circuit, title: str) -> None:
-    _Cell(axes, circuit).finish(title)
+    _CellSheet(axes, circuit).finish(title)
 
 
 def _ohms(value: float) -> str:
@@ -124,7 +124,7 @@ class _Sheet:
         self.axes.set_axis_off()
 
 
-class _Array(_Sheet):
+class _ArraySheet(_Sheet):
     def __init__(self, axes: Axes, circuit: Circuit) -> None:
         super().__init__(axes, circuit)
         array = circuit.array
@@ -189,7 +189,7 @@ class _Array(_Sheet):
                 self.wire((x + 2.2, y + 0.2), (x + 2.2, y - 0.3))
 
 
-class _Cell(_Sheet):
+class _CellSheet(_Sheet):
     def __init__(self, axes: Axes, circuit: Circuit) -> None:
         super().__init__(axes, circuit)
         self.cell()

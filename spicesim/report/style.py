@@ -19,6 +19,9 @@ BLUE, RED, GREEN, _, ORANGE, _, BLACK = COLOURS
 GREY = "#777777"
 SEQUENTIAL, DIVERGING = "viridis", "PuOr_r"
 
+PHONE_WIDTH = 3.7
+"""Inches. At 100 px an inch a figure so wide fills a phone's screen, and its text is 12 px high."""
+
 STYLE: dict[Any, Any] = {
     "axes.prop_cycle": f"cycler(color={list(COLOURS)})",
     "axes.spines.top": False,
@@ -53,13 +56,24 @@ def show_image(axes: Axes, image: Array, title: str) -> None:
     axes.set_axis_off()
 
 
-def save_png(figure: Figure, path: Path) -> None:
+def _save(figure: Figure, target: Any, **options: Any) -> None:
+    """While a figure has a layout engine, even "none", `savefig` draws all of it twice."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+        figure.align_ylabels()  # Before the layout, it would measure every panel once for each of the others.
+    with mpl.rc_context({"figure.constrained_layout.use": False}):
+        figure.set_layout_engine(None)
+        figure.savefig(target, **options)
+
+
+def save_figure(figure: Figure, path: Path) -> None:
+    """In the format of the suffix. A PNG does not name matplotlib's release, so it changes only with the picture."""
     with replacing(path) as scratch:
-        figure.savefig(scratch, metadata={"Software": None})
+        _save(figure, scratch, metadata={"Software": None} if path.suffix.lower() == ".png" else None)
 
 
 def to_svg(figure: Figure) -> str:
     """An <svg> element to put in a page. The same figure always gives the same text."""
     text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    _save(figure, text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
     return "<svg" + text.getvalue().split("<svg", 1)[1]

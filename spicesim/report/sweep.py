@@ -7,9 +7,8 @@ from typing import Any
 from spicesim.errors import InputError
 from spicesim.io.atomic import check_output
 from spicesim.io.sheets import write_rows
+from spicesim.report.names import check_suffix
 from spicesim.results.sweep import Sweep
-
-KINDS = (".nc", ".csv", ".png")
 
 
 def check_outputs(outputs: Sequence[Path], points: Path | None, inputs: Iterable[Path]) -> None:
@@ -17,10 +16,9 @@ def check_outputs(outputs: Sequence[Path], points: Path | None, inputs: Iterable
     paths, inputs = [*outputs, *filter(None, [points])], list(inputs)
     for path in paths:
         check_output(path, inputs)
-        if path.suffix.lower() not in KINDS:
-            raise InputError(f"{path}: a sweep is saved as .nc, .csv or .png")
-    if points and points.suffix.lower() != ".csv":
-        raise InputError(f"{points}: the table of points is saved as .csv")
+        check_suffix(path, "a sweep", (".nc", ".csv", ".png"))
+    if points:
+        check_suffix(points, "the table of points", (".csv",))
     if len({path.resolve() for path in paths}) < len(paths):
         raise InputError("two outputs have the same name")
 
@@ -31,11 +29,11 @@ def write_sweep(path: Path, result: Sweep) -> None:
     if kind == ".csv":
         write_rows(path, result.trials())
     elif kind == ".png":
-        from spicesim.report.style import save_png, styled
+        from spicesim.report.style import save_figure, styled
         from spicesim.report.sweep_figures import sweep_figure
 
         with styled():
-            save_png(sweep_figure(result), path)
+            save_figure(sweep_figure(result), path)
     else:
         from spicesim.io.datasets import write_dataset
 

@@ -1,7 +1,12 @@
-"""Tables for a terminal."""
+"""Lists in words, and tables for a terminal."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+
+def listed(names: Sequence[str], conjunction: str = "and") -> str:
+    """As in "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
 def text_table(rows: Sequence[Mapping[str, Any]]) -> str:

@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 from circuits.circuit import Circuit
 from circuits.quantities import engineering
 from spicesim.design import PRESETS, load_design
+from spicesim.report.text import listed
 from spicesim.results.beta import Audit
 from spicesim.results.check import Finding, label
 from spicesim.results.run import SavedRun
@@ -99,12 +100,12 @@ def verdict_on(run: SavedRun) -> Verdict:
             "done", "The images were fused, with no circuit", Status("none", "none was run", [reason]), design
         )
     findings = findings_of(run)
-    missed = _listed([finding.label for finding in findings if not finding.passed])
+    missed = listed([finding.label for finding in findings if not finding.passed])
     return (_check if run.kind == "check" else _map)(run, beta, missed)
 
 
 def _check(run: SavedRun, beta: dict[str, Any], missed: str) -> Verdict:
-    simulation, count, left = _simulation(run, beta), len(findings_of(run)), _listed(unjudged(run))
+    simulation, count, left = _simulation(run, beta), len(findings_of(run)), listed(unjudged(run))
     scope = [f"Not judged: {left}."] * bool(left)
     if not run.summary["patterns"]:
         scope.append("Only the given currents were tried; without them, spicesim check seeks out the worst case.")
@@ -147,10 +148,6 @@ def _map(run: SavedRun, beta: dict[str, Any], missed: str) -> Verdict:
     return Verdict("done", headline, simulation, Status("none", "not judged as a whole", [scope]), then)
 
 
-def _listed(names: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
 def _simulation(run: SavedRun, beta: dict[str, Any]) -> Status:
     if beta["engine"] == "closed-form":
         return Status("none", "none was run", ["β and the stress come from a formula, so nothing was audited."])
@@ -181,7 +178,7 @@ def _sweep(summary: dict[str, Any]) -> Verdict:
         sentences.append(f"Every trial passes at {whole:,} of the {len(points):,} points. The best yield is {share}.")
     if exceeded := summary["exceeded"]:
         counts = [f"{label(name)} in {count:,}" for name, count in exceeded.items()]
-        sentences.append(f"Limits missed: {_listed(counts)}.")
+        sentences.append(f"Limits missed: {listed(counts)}.")
     if failed:
         sentences.append(f"{failed:,} of the trials failed to simulate, and count as misses.")
     simulation = Status("none", "not audited", ["No trial was audited."])

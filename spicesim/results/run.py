@@ -31,6 +31,11 @@ class SavedRun(Result, leading=("kind",)):
     def kind(self) -> str:
         return self.manifest.kind
 
+    @property
+    def functions(self) -> list[str]:
+        """The arguments that were Python code, and must be given again to repeat the run."""
+        return [name for name in self.study["python"] if name != "mapping"]
+
     @cached_property
     def data(self) -> "Dataset | None":
         """The maps of current and β; a check's other maps too; or a sweep's trials."""

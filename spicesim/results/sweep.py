@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from spicesim.design import plain_key
 from spicesim.results.display import Result
 from spicesim.results.scores import Row
 
@@ -16,6 +17,11 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 MEANS = ("beta_error", "q_abf", "mi", "psnr", "pulses", "missed")
+
+
+def names_a_file(key: str) -> bool:
+    """Whether a key of a grid or a corner takes a model file."""
+    return plain_key(key).endswith(".file")
 
 
 @dataclass(frozen=True)
@@ -47,7 +53,7 @@ class Sweep(Result, leading=("axes", "points", "exceeded", "notes")):
 
     def trials(self) -> Sequence[Row]:
         """A row for each trial. `exceeded` names the limits that it missed."""
-        return _Trials(self.data)
+        return _TrialRows(self.data)
 
     def points(self) -> list[Row]:
         """A row for each point. Means and worsts leave out failed simulations; the yield counts them as misses."""
@@ -116,7 +122,7 @@ class Sweep(Result, leading=("axes", "points", "exceeded", "notes")):
         }
 
 
-class _Trials(Sequence[Row]):
+class _TrialRows(Sequence[Row]):
     """Rows are made as they are read, since a million dictionaries would fill the memory."""
 
     def __init__(self, data: "Dataset") -> None:

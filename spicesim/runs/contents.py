@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from circuits.parts.model_file import ModelFile, ReadFile
-from spicesim.design import design_text, given_design, located
+from spicesim.design import design_text, given_design, located, plain_key
 from spicesim.errors import InputError, SimulationError
 from spicesim.io.datasets import map_dataset, netcdf_bytes
 from spicesim.io.runs import DESIGN, RESULTS, STUDY, SUMMARY, TILE, WAVEFORMS, NewFolder
@@ -17,18 +17,12 @@ from spicesim.io.strict_json import json_text
 from spicesim.results.beta import BetaMap
 from spicesim.results.check import Check
 from spicesim.results.fusion import Fusion
-from spicesim.results.sweep import Sweep
+from spicesim.results.sweep import Sweep, names_a_file
+from spicesim.runs.study import FUNCTIONS, options_of
 from spicesim.solvers import ngspice
 from spicesim.studies import review
 from spicesim.studies.doctor import versions
 from spicesim.studies.sweep.grid import build_grid, corner_settings
-
-OPTIONS = ("method", "engine", "align", "white", "audit", "detail", "budget", "trials", "audits")
-"""The arguments that decide a study's numbers and are plain values."""
-
-
-def names_a_model(key: str) -> bool:
-    return key.strip().lower() in ("device.file", "amplifier.file", "readout.file", "access.file")
 
 
 def _plain(name: str) -> str:
@@ -39,11 +33,12 @@ def _plain(name: str) -> str:
 class Contents:
     """Writes all of a run's files but the manifest and the report."""
 
-    def __init__(self, folder: NewFolder, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, folder: NewFolder, kind: str, arguments: Mapping[str, Any]) -> None:
+        self.kind = kind
         self.folder, self.arguments = folder, {name: x for name, x in arguments.items() if x is not None}
         self.design = given_design(self.arguments.get("design"))
         self.versions = versions()
-        self.options = {name: self.arguments[name] for name in OPTIONS if name in self.arguments}
+        self.options = {name: self.arguments[name] for name in options_of(kind) if name in self.arguments}
         self.inputs: dict[str, Any] = {}
         self.omitted: list[str] = []
         self.models: dict[tuple[Path, ReadFile | None], str] = {}
@@ -56,11 +51,11 @@ class Contents:
                     self.used[part.library] |= part.statements
                     self.read[part.file] = part.library
 
-    def write(self, kind: str, result: Any) -> None:
+    def write(self, result: Any) -> None:
         self.folder.write(DESIGN, self._design_text(whole=True))
-        summary = result.summary() | getattr(self, f"_{kind}")(result)
+        summary = result.summary() | getattr(self, f"_{self.kind}")(result)
         self.folder.write(SUMMARY, json_text(summary | {"omitted": self.omitted}))
-        python = [name for name in ("stimulus", "mapping") if name in self.arguments]
+        python = [name for name in FUNCTIONS if name in self.arguments]
         self.folder.write(STUDY, json_text({"options": self.options, "inputs": self.inputs, "python": python}))
 
     def _beta(self, result: BetaMap, plane: str = "map") -> dict[str, Any]:
@@ -68,7 +63,7 @@ class Contents:
         self.folder.write(RESULTS, netcdf_bytes(map_dataset(maps)))
         if result.ngspice and self.design.topology.wired:
             try:
-                tile = review.hardest_tile(self.design, result, self.arguments.get("jobs"))
+                tile = review.hardest_tile(self.design, result, *map(self.arguments.get, ("jobs", "controller")))
                 self.folder.write(TILE, netcdf_bytes(tile))
             except (SimulationError, InputError) as error:
                 self.omitted.append(f"the maps of stress and wire drop could not be simulated: {error}")
@@ -115,13 +110,13 @@ class Contents:
                 self._images(argument, stem)
         grid, corners = dict(self.arguments.get("grid", {})), self.arguments.get("corners", {})
         for key, values in grid.items():
-            if names_a_model(key):
-                grid[key] = list(map(self._model_at, result.data[key.strip().lower()].to_numpy().tolist()))
+            if names_a_file(key):
+                grid[key] = list(map(self._model_at, result.data[plain_key(key)].to_numpy().tolist()))
             elif isinstance(values, Iterable) and not isinstance(values, str):
                 grid[key] = list(values)
         self.options["grid"] = grid
         self.options["corners"] = {
-            str(name): {key: self._model_at(x) if names_a_model(key) else x for key, x in changes.items()}
+            str(name): {key: self._model_at(x) if names_a_file(key) else x for key, x in changes.items()}
             for name, changes in corner_settings(self.design, corners).items()
         }
         self.folder.write(RESULTS, netcdf_bytes(result.data.assign_attrs(design=self._design_text(whole=False))))

@@ -3,6 +3,7 @@
 import inspect
 import os
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -55,8 +56,8 @@ class Recording:
         from spicesim.runs.run import opened
 
         try:
-            contents = Contents(folder, arguments)
-            contents.write(kind, result)
+            contents = Contents(folder, kind, arguments)
+            contents.write(result)
             manifest = Manifest.model_validate(
                 {
                     "format": FORMAT,
@@ -85,8 +86,6 @@ def save_run(
     `study` is `spicesim.fuse`, `simulate_beta`, `check` or `sweep`, and what it returned is the run's `result`.
     `overwrite` lets it replace an earlier run, and nothing else.
     """
-    from dataclasses import replace
-
     from spicesim.runs.run import load_run
 
     kind = next((kind for kind, name in STUDIES.items() if name == getattr(study, "__name__", None)), None)

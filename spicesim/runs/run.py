@@ -16,9 +16,12 @@ from circuits.errors import CircuitError
 from circuits.text import confined_to
 from spicesim.design import load_design
 from spicesim.errors import InputError
+from spicesim.io.atomic import check_output, replacing
 from spicesim.io.runs import DESIGN, REPORT, RESULTS, STUDY, SUMMARY, Manifest, read_manifest, verified
+from spicesim.report.names import check_suffix
 from spicesim.results.check import WORST_FOUND
 from spicesim.results.run import SavedRun
+from spicesim.results.sweep import names_a_file
 from spicesim.runs.migration import migrated
 from spicesim.runs.study import STUDIES, checked_part
 
@@ -47,15 +50,13 @@ class Run(SavedRun):
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Draw the report again, in the folder or at `path`. It needs no simulator."""
-        from spicesim.io.atomic import check_output, replacing
         from spicesim.report.html import render
 
         named, path = path is not None, self.path / REPORT if path is None else Path(path)
         check_output(path)
         if not named and path.is_file() and not path.is_symlink() and not _is_report(path):
             raise InputError(f"{path} is not spicesim's report, so it is kept; name the new one with --output")
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{path}: a report's name must end in .html")
+        check_suffix(path, "a report", (".html", ".htm"))
         with _as_data(self.path):
             page = render(self)
         with replacing(path) as scratch:
@@ -72,22 +73,22 @@ class Run(SavedRun):
         return getattr(spicesim, STUDIES[self.kind])
 
     def arguments(self, **changes: Any) -> dict[str, Any]:
-        """The study's arguments. Saved currents stand in for a Python mapping; nothing can for a stimulus."""
-        if "stimulus" in self.study["python"] and "stimulus" not in changes:
-            raise InputError(
-                f"{self.path} was made with a Python stimulus, which a folder cannot hold, so it cannot be run "
-                "again from the folder alone; in Python, use load_run(folder).rerun(stimulus=function)"
-            )
+        """The study's arguments. Saved currents stand in for a Python mapping; any other function must be given."""
+        for name in self.functions:
+            if name not in changes:
+                raise InputError(
+                    f"{self.path} was made with a Python {name}, which a folder cannot hold, so it cannot be run "
+                    f"again from the folder alone; in Python, use load_run(folder).rerun({name}=function)"
+                )
         options, inputs = (checked_part(self.path, self.kind, self.study, part) for part in ("options", "inputs"))
         with _as_data(self.path):
             return self._arguments(options, inputs) | changes
 
     def _arguments(self, options: dict[str, Any], inputs: dict[str, Any]) -> dict[str, Any]:
-        from spicesim.runs.contents import names_a_model
         from spicesim.studies.sweep.grid import build_grid
 
         def located(table: dict[str, Any]) -> dict[str, Any]:
-            return {key: self._file(value) if names_a_model(key) else value for key, value in table.items()}
+            return {key: self._file(value) if names_a_file(key) else value for key, value in table.items()}
 
         arguments = {"design": self.design, **options} | {name: self._file(x) for name, x in inputs.items() if x}
         if "truth" in arguments:

@@ -11,6 +11,9 @@ from spicesim.io.runs import STUDY
 STUDIES = {"fuse": "fuse", "beta": "simulate_beta", "check": "check", "sweep": "sweep"}
 """Each kind of run, and the function of `spicesim` that makes it."""
 
+FUNCTIONS = ("stimulus", "mapping", "controller")
+"""The arguments that are Python code, which a folder cannot hold. It holds the currents that a mapping gave."""
+
 Images = Annotated[list[Annotated[str, Field(pattern=r"^inputs/[\w.-]+$")]], Field(min_length=1)]
 Truth = Annotated[Images, Field(max_length=1)]
 
@@ -28,6 +31,7 @@ class _Options(_Closed):
 class _BetaOptions(_Options):
     audit: bool = True
     detail: bool = False
+    analogue: bool = False
 
 
 class _CheckOptions(_Options):
@@ -66,6 +70,11 @@ _SCHEMAS: dict[str, dict[str, type[_Closed]]] = {
     "fuse": {"options": _FuseOptions, "inputs": _FuseInputs},
     "sweep": {"options": _SweepOptions, "inputs": _SweepInputs},
 }
+
+
+def options_of(kind: str) -> list[str]:
+    """The arguments of this kind of study that decide its numbers and are plain values."""
+    return list(_SCHEMAS[kind]["options"].model_fields)
 
 
 def checked_part(folder: Path, kind: str, study: dict[str, Any], part: str) -> dict[str, Any]:

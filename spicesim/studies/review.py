@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import xarray
 
+from circuits.programs.program import Controller
 from spicesim.design import Design
 from spicesim.engines import simulate_beta
 from spicesim.engines.cost import ngspice_seconds
@@ -52,7 +53,9 @@ def cell_waveforms(design: Design, current: float) -> tuple[xarray.Dataset, str]
     ), found.deck
 
 
-def hardest_tile(design: Design, found: BetaMap, jobs: int | None) -> xarray.Dataset:
+def hardest_tile(
+    design: Design, found: BetaMap, jobs: int | None, controller: Controller | None = None
+) -> xarray.Dataset:
     """The tile that draws the most current, simulated again to follow each cell."""
     planes = found.currents.reshape(-1, *np.atleast_2d(found.currents).shape[-2:])
     rows, columns = design.array.rows, design.array.columns
@@ -61,7 +64,7 @@ def hardest_tile(design: Design, found: BetaMap, jobs: int | None) -> xarray.Dat
     plane, down, across = map(int, np.unravel_index(drawn.argmax(), drawn.shape))
     top, left = down * rows, across * columns
     currents = planes[plane, top : top + rows, left : left + columns]
-    tile = simulate_beta(currents, design, engine=found.engine, jobs=jobs, detail=True)
+    tile = simulate_beta(currents, design, engine=found.engine, jobs=jobs, detail=True, controller=controller)
     return map_dataset({"currents": currents, **tile.detail}, plane=plane, top=top, left=left)
 
 

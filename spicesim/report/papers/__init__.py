@@ -14,12 +14,12 @@ def write_item(name: str, result: Reproduced, drawing: str | None, folder: Path)
     """`drawing` is "module:function" in this package. An item that was left out has no files."""
     files = []
     if drawing and (result.tables or result.pictures or result.circuit):
-        from spicesim.report.style import save_png, styled
+        from spicesim.report.style import save_figure, styled
 
         with styled():
             figure = resolve_name(f"{__name__}.{drawing}")(result)
             figure.suptitle(result.title)
-            save_png(figure, path := folder / f"{name}.png")
+            save_figure(figure, path := folder / f"{name}.png")
         files.append(path)
     for suffix, rows in result.tables.items():
         write_rows(path := folder / f"{name}{suffix}.csv", rows)

@@ -13,6 +13,7 @@ from circuits.errors import CircuitError
 from circuits.quantities import parse_quantity
 from spicesim.design import Design, parse_settings, plain_key
 from spicesim.errors import InputError
+from spicesim.results.sweep import names_a_file
 
 MAX_POINTS = 20_000
 MAX_TRIALS = 1_000_000
@@ -149,7 +150,7 @@ def _expanded(design: Design, key: str, item: Any) -> list[Any]:
     if not isinstance(item, str):
         return [item]
     text = item.strip().strip("\"'")
-    if key.endswith(".file"):
+    if names_a_file(key):
         return [text]
     if match := _RELATIVE.fullmatch(text):
         if type(nominal := design.value(key)) not in (int, float) or not nominal:
