@@ -1,13 +1,13 @@
 """Only a file that the user named, or that spicesim wrote, is replaced; and a refused run writes nothing."""
 
-import sys
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
+from in_process import command
 from PIL import Image
 
 from spicesim import InputError
-from spicesim.cli.app import app
 from spicesim.io.atomic import Outputs, replacing
 from spicesim.io.journal import Journal
 
@@ -32,7 +32,7 @@ def inputs(tmp_path):
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize(
-    ("command", "mine"),
+    ("line", "mine"),
     [
         ("demo -o .", "near.png"),
         ("demo --engine closed-form", "spicesim-demo/decision.png"),
@@ -41,28 +41,30 @@ def inputs(tmp_path):
         ("reproduce fig11 -o .", "fig11.csv"),
     ],
 )
-def test_a_file_that_was_not_named_is_kept(cli, tmp_path, command, mine):
+def test_a_file_that_was_not_named_is_kept(tmp_path, line, mine):
     (tmp_path / mine).parent.mkdir(exist_ok=True)
     (tmp_path / mine).write_text("mine")
     before = contents(tmp_path)
-    assert f"{mine} would be replaced" in cli(*command.split(), status=2).stderr
+    with pytest.raises(InputError, match=f"{mine} would be replaced"):
+        command(tmp_path, *line.split())
     assert contents(tmp_path) == before
 
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize(
-    ("command", "ours"),
+    ("line", "ours"),
     [
         ("demo --engine closed-form", "spicesim-demo/fused.png"),
         ("fit iv.csv -o chip.toml --model hp", "chip.png"),
         ("fuse in -o out --method average", "out/2.png"),
     ],
 )
-def test_our_own_files_are_replaced_until_they_are_edited(cli, tmp_path, command, ours):
-    cli(*command.split())
-    cli(*command.split())
+def test_our_own_files_are_replaced_until_they_are_edited(cli, tmp_path, monkeypatch, line, ours):
+    monkeypatch.setattr("spicesim.report.html.render", lambda run: "")
+    command(tmp_path, *line.split())
+    command(tmp_path, *line.split())
     (tmp_path / ours).write_text("retouched")
-    cli(*command.split(), status=2)
+    cli(*line.split(), status=2)
     assert (tmp_path / ours).read_text() == "retouched"
 
 
@@ -76,23 +78,23 @@ def test_a_batch_passes_over_a_scene_whose_name_is_taken(cli, tmp_path):
     assert (sorted(found), found["1.png"]) == (["1.png", "2.png", "2_decision.png"], b"mine")
 
 
-def test_results_from_another_machine_are_known_by_their_findings(cli, tmp_path):
+def test_results_from_another_machine_are_known_by_their_findings(tmp_path):
     (tmp_path / "findings.md").write_text("`spicesim reproduce` wrote this page.\n\n[fig11.csv](fig11.csv).")
     (tmp_path / "fig11.csv").write_text("old")
-    cli("reproduce", "fig11", "-o", ".")
+    command(tmp_path, "reproduce", "fig11", "-o", ".")
     assert (tmp_path / "fig11.csv").read_text() != "old"
 
 
 @pytest.mark.usefixtures("inputs")
 @pytest.mark.parametrize(
-    ("command", "taken"),
+    ("line", "taken"),
     [
         ("beta i.csv -o old.csv --engine closed-form --run-dir run", "run"),
         ("fuse in/1_A.png in/1_B.png -o new/f.png --decision old.csv --engine closed-form --run-dir run", "run"),
         ("fuse in -o out --method average --run-dir run", "run/1"),
     ],
 )
-def test_a_run_that_loses_its_folder_to_another_writes_nothing(tmp_path, monkeypatch, command, taken):
+def test_a_run_that_loses_its_folder_to_another_writes_nothing(tmp_path, monkeypatch, line, taken):
     def other_run_finishes_first(run):
         (tmp_path / taken).mkdir(exist_ok=True)
         (tmp_path / taken / "run.json").write_text("{}")
@@ -100,12 +102,9 @@ def test_a_run_that_loses_its_folder_to_another_writes_nothing(tmp_path, monkeyp
 
     (tmp_path / "old.csv").write_text("the other run's")
     monkeypatch.setattr("spicesim.report.html.render", other_run_finishes_first)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", ["spicesim", *command.split()])
     before = contents(tmp_path)
-    with pytest.raises((InputError, SystemExit)) as refusal:
-        app()
-    assert "earlier run" in str(refusal.value) or refusal.value.code == 2
+    with pytest.raises(InputError, match="earlier run") if taken == "run" else nullcontext():
+        command(tmp_path, *line.split(), status=2)  # A batch reports the scene, and goes on.
     changed = {name for name, _ in contents(tmp_path).items() ^ before.items() if not name.startswith("run")}
     assert changed <= {"out", "out/2.png"}  # The batch's other scene.
 
@@ -120,11 +119,12 @@ def test_outputs_appear_together_or_not_at_all(tmp_path):
     assert contents(tmp_path) == {"second.txt": b"saved meanwhile"}
 
 
-def test_a_journal_that_was_kept_outlives_a_plain_sweep(cli, tmp_path):
+def test_a_journal_that_was_kept_outlives_a_plain_sweep(tmp_path, caplog):
     sweep = ["sweep", "--set", "array.rows=1", "--set", "array.columns=1", "--jobs", 1, "--audits", 1]
-    cli(*sweep, "--journal", ".")
+    command(tmp_path, *sweep, "--journal", ".")
     (journal,) = tmp_path.iterdir()
-    assert "resuming" in cli(*sweep).stderr
+    command(tmp_path, *sweep)
+    assert "resuming" in caplog.text
     assert journal.exists()
 
 

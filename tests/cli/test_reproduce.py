@@ -2,17 +2,19 @@ import csv
 import json
 
 import pytest
+from in_process import command
 from PIL import Image
 
+from spicesim import InputError
 from spicesim.studies.papers import ITEMS
 from spicesim.studies.papers.phantom import phantom
 
 
-def test_one_command_rebuilds_every_item(cli, tmp_path):
+def test_one_command_rebuilds_every_item(tmp_path):
     (data := tmp_path / "data").mkdir()
     for name, modality in (("<b>$x$_A", "spect"), ("<b>$x$_B", "t2")):
         Image.fromarray(phantom(modality, 45)[:31]).save(data / f"{name}.png")
-    items = json.loads(cli("reproduce", "--data", data, "--out", "out", "--json").stdout)["items"]
+    items = json.loads(command(tmp_path, "reproduce", "--data", data, "--out", "out", "--json"))["items"]
     assert list(items) == list(ITEMS)
     empty = [name for name, item in items.items() if not item["files"]]
     assert empty == ["liu-fig7", "liu-fig8", "liu-fig9", "liu-table2", "yield"]
@@ -27,8 +29,8 @@ def test_one_command_rebuilds_every_item(cli, tmp_path):
     assert (first["method"], first["printed_q_abf"]) == ("mpcnn", "0.7077") and 0 < float(first["q_abf"]) < 1
 
 
-def test_named_items_run_on_the_built_in_examples(cli, tmp_path):
-    assert "does not hold" in cli("reproduce", "Fig.11", "liu_fig4").stdout
+def test_named_items_run_on_the_built_in_examples(tmp_path):
+    assert "does not hold" in command(tmp_path, "reproduce", "Fig.11", "liu_fig4")
     assert {path.name for path in (tmp_path / "results").iterdir()} == {"fig11.png", "fig11.csv", "liu-fig4.png"}
 
 
@@ -41,6 +43,7 @@ def test_named_items_run_on_the_built_in_examples(cli, tmp_path):
         (["--data", "missing", "--out", "out"], "not a folder"),
     ],
 )
-def test_bad_requests_write_nothing(cli, tmp_path, arguments, message):
-    assert message in cli("reproduce", *arguments, status=2).stderr
+def test_bad_requests_write_nothing(tmp_path, arguments, message):
+    with pytest.raises(InputError, match=message):
+        command(tmp_path, "reproduce", *arguments)
     assert not list(tmp_path.iterdir())

@@ -1,13 +1,16 @@
 import csv
 
 import pytest
+from in_process import command
+
+from spicesim import InputError
 
 SMALL = ["sweep", "--design", "bench", "--set", "array.rows=4", "--set", "array.columns=4", "--jobs", 1, "--audits", 1]
 
 
-def test_a_grid_is_printed_and_saved(cli, tmp_path):
+def test_a_grid_is_printed_and_saved(tmp_path):
     grid = ["--grid", "variation.r_high=1m,0.1", "--corner", "typical", "--corner", "noisy:variation.read_noise=0.1"]
-    said = cli(*SMALL, *grid, "--trials", 3, "--points", "out/points.csv").stdout
+    said = command(tmp_path, *SMALL, *grid, "--trials", 3, "--points", "out/points.csv")
     assert "12: 3 passed, 9 missed a limit, 0 failed" in said and "1 of the trials, the worst among them" in said
     with (tmp_path / "out/points.csv").open(encoding="utf-8") as file:
         rows = [(row["corner"], row["variation.r_high"], row["yield"]) for row in csv.DictReader(file)]
@@ -28,6 +31,7 @@ def test_a_sweep_with_no_result_is_saved_and_fails(cli, tmp_path):
         (["--grid", "array.row=1,2"], "did you mean array.rows"),
     ],
 )
-def test_bad_requests_write_nothing(cli, tmp_path, arguments, message):
-    assert message in cli("sweep", *arguments, status=2).stderr
+def test_bad_requests_write_nothing(tmp_path, arguments, message):
+    with pytest.raises(InputError, match=message):
+        command(tmp_path, "sweep", *arguments)
     assert not list(tmp_path.iterdir())

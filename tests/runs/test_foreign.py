@@ -9,6 +9,7 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
+from in_process import command
 
 from spicesim import InputError, load_run
 
@@ -130,13 +131,14 @@ def test_netcdf_cannot_take_data_from_outside(stored, tmp_path, way):
         load_run(forge(stored("beta"), "data/results.nc", point_out))
 
 
-@pytest.mark.parametrize(("command", "name"), [("rerun", "study.json"), ("report", "summary.json")])
-def test_nonsense_gets_a_message(cli, stored, command, name):
-    assert "is damaged" in cli(command, forge(stored("check"), name, dict.clear), status=2).stderr
+@pytest.mark.parametrize(("verb", "name"), [("rerun", "study.json"), ("report", "summary.json")])
+def test_nonsense_gets_a_message(tmp_path, stored, verb, name):
+    with pytest.raises(InputError, match="is damaged"):
+        command(tmp_path, verb, forge(stored("check"), name, dict.clear))
 
 
 def test_a_report_replaces_only_a_report(stored, tmp_path):
-    run = load_run(stored("check"))
+    run = load_run(stored("sweep"))
     (mine := tmp_path / "mine.html").write_text("<p>My notes")
     shutil.copy(mine, page := run.path / "report.html")
     with pytest.raises(InputError, match="not spicesim's report"):

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+from in_process import command
 from PIL import Image
 
 import spicesim
@@ -126,16 +127,16 @@ def test_a_corners_name_stays_text_in_the_figures(opened, tmp_path):
     assert any(NAME in ElementTree.fromstring(text).itertext() for text, _ in drawings(page))
 
 
-def test_the_demo_opens_on_its_picture_and_its_next_command_runs(opened, cli, tmp_path):
-    printed = cli("demo", "-o", ".").stdout
+def test_the_demo_opens_on_its_picture_and_its_next_command_runs(opened, tmp_path):
+    printed = command(tmp_path, "demo", "-o", ".")
     page = opened(tmp_path / "run-1" / "report.html")
     for part in (".fused", ".command"):
         box = page.locator(part).first.bounding_box()
         assert box["y"] + box["height"] <= 844
-    first_screen, command = page.locator("#verdict").inner_text(), page.locator(".command").first.text_content()
-    assert printed.startswith("It worked") and command in printed
+    first_screen, line = page.locator("#verdict").inner_text(), page.locator(".command").first.text_content()
+    assert printed.startswith("It worked") and line in printed
     assert "fail" not in first_screen.lower() and "cannot be built" in first_screen
-    cli(*command.split()[1:-2], "--engine", "closed-form")
+    command(tmp_path, *line.split()[1:-2], "--engine", "closed-form")
 
 
 def test_verdicts():

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from in_process import command
 
 import spicesim
 from spicesim.report.html import render
@@ -27,15 +28,15 @@ def unrendered(monkeypatch):
     monkeypatch.setattr("spicesim.report.exhibits.to_svg", lambda figure: "<svg/>")
 
 
-def test_the_command_for_a_trial_gives_its_error_again(cli, tmp_path):
+def test_the_command_for_a_trial_gives_its_error_again(tmp_path):
     keys = ["--set", "variation.r_high=0.01", "--set", "array.rows=2", "--set", "array.columns=2"]
     axes = ["--grid", "readout.r1=100,123.456789", "--corner", "plain", "--corner", "high:readout.r11=-3%"]
-    printed = cli("sweep", *keys, *axes, "--trials", 3, "--jobs", 1, "--audits", 1, "--run-dir", "run").stdout
+    printed = command(tmp_path, "sweep", *keys, *axes, "--trials", 3, "--jobs", 1, "--audits", 1, "--run-dir", "run")
     worst = spicesim.load_run(tmp_path / "run").summary["worst"]
     assert worst["corner"] == "high"
     on_page = re.search(r'<pre class="command">(.*?)</pre>', (tmp_path / "run/report.html").read_text("utf-8"))[1]
-    for command in (re.search("run it again +(.*)", printed)[1], text_of(on_page).replace(" design.", " run/design.")):
-        again = json.loads(cli(*shlex.split(command)[1:], "--no-budget", "--json", status=1).stdout)
+    for line in (re.search("run it again +(.*)", printed)[1], text_of(on_page).replace(" design.", " run/design.")):
+        again = json.loads(command(tmp_path, *shlex.split(line)[1:], "--no-budget", "--json", status=1))
         assert again["findings"][0]["value"] == pytest.approx(worst["beta_error"], rel=1e-9)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from in_process import command
 from PIL import Image
 
 import spicesim
@@ -98,6 +99,19 @@ def test_python_functions(tmp_path):
     assert identical(own, stimulus=np.sqrt)
     with pytest.raises(InputError, match=r"give spicesim\.fuse"):
         save_run(tmp_path / "result", own.result)
+
+
+def test_a_controller_must_be_given_again_and_an_analogue_read_is_remembered(tmp_path):
+    def halfway(board, aims):
+        board.write(np.full_like(aims, -10.0))
+
+    design = load_design("paper", {"adc.bits": 2, "array.rows": 1, "array.columns": 2})
+    own = save_run(tmp_path / "own", spicesim.simulate_beta, [[-12.2, -20]], design, controller=halfway)
+    with pytest.raises(InputError, match="Python controller"):
+        own.rerun()
+    assert identical(own, controller=halfway)
+    analogue = save_run(tmp_path / "analogue", spicesim.simulate_beta, [-12.2], design, analogue=True)
+    assert analogue.rerun().beta == pytest.approx(beta_eq8(-12.2 * 25e-6, design), abs=1e-4)
 
 
 def test_large_stacks_are_shown_small_and_scored_on_their_centre(tmp_path, monkeypatch):
@@ -192,13 +206,13 @@ def test_a_kill_leaves_nothing_that_looks_complete(tmp_path):
 
 def test_commands_save_runs_with_their_outputs_inside(cli, tmp_path):
     np.save(tmp_path / "i.npy", AMPERES)
-    done = cli("beta", "i.npy", "-o", "run/beta.npy", "--run-dir", "run", "--json")
-    assert json.loads(done.stdout)["report"] == "run/report.html"
+    printed = command(tmp_path, "beta", "i.npy", "-o", "run/beta.npy", "--run-dir", "run", "--json")
+    assert json.loads(printed)["report"] == "run/report.html"
     assert np.array_equal(np.load(tmp_path / "run/beta.npy"), load_run(tmp_path / "run").data["beta"])
     assert "--overwrite" in cli("check", "--run-dir", "run", status=2).stderr
     assert "needs the name" in cli("sweep", "-o", "new/data/x.csv", "--run-dir", "new", status=2).stderr
     (tmp_path / "i.npy").unlink()
-    assert json.loads(cli("rerun", "run", "--json").stdout)["identical"]
+    assert json.loads(command(tmp_path, "rerun", "run", "--json"))["identical"]
 
 
 def test_a_batch_gets_a_folder_for_each_scene(cli, tmp_path):

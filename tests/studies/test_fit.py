@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from in_process import command
 from scipy.integrate import solve_ivp
 from scipy.optimize import brentq
 
@@ -149,15 +150,16 @@ def test_a_user_s_model_and_the_series_resistance_are_recovered(tmp_path, model)
     assert load_design(tmp_path / "fitted.toml").device.values()["gon"] == fit.estimates["gon"].value
 
 
-def test_an_export_with_compliance_no_time_and_no_signs_gives_a_device_that_ngspice_bears_out(cli, tmp_path):
+def test_an_export_with_compliance_no_time_and_no_signs_gives_a_device_that_ngspice_bears_out(tmp_path):
     volts = triangle(1.5, 1.2, 109)[1]
     amperes = noisy(filament(volts, limit=1.2e-4), share=0.003)
     rows = [f"DataValue, {-v}, {abs(i)}" for v, i in zip(volts, amperes, strict=True)]
     (tmp_path / "iv.csv").write_text(
         "\n".join(["SetupTitle, cell 4", "Dimension1, 109, 109", "DataName, V1, I1", *rows])
     )
-    assert "--step" in cli("fit", "iv.csv", "-o", "chip.toml", status=2).stderr
-    found = json.loads(cli("fit", "iv.csv", "-o", "chip.toml", "--step", "50m", "--json").stdout)
+    with pytest.raises(InputError, match="--step"):
+        command(tmp_path, "fit", "iv.csv", "-o", "chip.toml")
+    found = json.loads(command(tmp_path, "fit", "iv.csv", "-o", "chip.toml", "--step", "50m", "--json"))
     assert found["model"] == "memdiode"
     assert found["compliance"] == [{"positive": None, "negative": pytest.approx(1.2e-4, rel=2e-3)}]
     assert found["thresholds"] == pytest.approx([0.7, -0.9], abs=0.06)
@@ -179,6 +181,24 @@ def test_the_spread_between_files_becomes_the_variation():
     assert fit.cycle_residual < 0.02 < fit.residual and fit.design.program.method == "verify"
 
 
+def test_an_abrupt_switch_is_found_anew_in_each_cycle():
+    volts = triangle(1.5, 1.2, 109)[1]
+    sets, resets = np.array([0.92, 0.82, 1.02]), np.array([-0.72, -0.82, -0.62])
+    sweeps = [noisy(filament(volts, sets=a, resets=b), share=0.003) for a, b in zip(sets, resets, strict=True)]
+    keys = {"model": "vteam", "r_low": 4e3, "r_high": 5e5, "r_initial": 5e5}
+    design = load_design("paper", {"device": keys | {"k_on": -1e-3, "k_off": 1e-3, "alpha_on": 1, "alpha_off": 1}})
+    fit = fit_device(None, [volts] * 3, sweeps, design, free=["v_on", "v_off"], step=0.1)
+    assert fit.cycle_residual < 0.005
+    spreads = {name: x.std(ddof=1) / abs(x.mean()) for name, x in (("v_on", sets), ("v_off", resets))}
+    assert fit.variation == pytest.approx(spreads, rel=0.3)  # The samples are 0.05 V apart.
+
+
+@pytest.mark.parametrize("option", ["--step", "--compliance"])
+def test_an_empty_option_is_named(tmp_path, option):
+    with pytest.raises(InputError, match=option):
+        command(tmp_path, "fit", "iv.csv", "-o", "chip.toml", option, "")
+
+
 def test_a_reset_sweep_goes_on_from_a_set_sweep():
     volts = triangle(1.5, 1.2, 109)[1]
     amperes = noisy(filament(volts), share=0.003)
@@ -198,11 +218,11 @@ def test_a_set_into_compliance_and_a_gradual_reset():
     assert fit.residual < 0.03
 
 
-def test_a_curve_without_a_loop_writes_no_design(cli, tmp_path):
+def test_a_curve_without_a_loop_writes_no_design(tmp_path):
     time, volts = triangle(1, 1, 80)
     np.savetxt(tmp_path / "diode.csv", np.c_[time, volts, noisy(1e-6 * np.sinh(4 * volts))], delimiter=",")
-    done = cli("fit", "diode.csv", "-o", "chip.toml", "--model", "memdiode", "--plot", "why.png", status=2)
-    assert "shows no switching" in done.stderr
+    with pytest.raises(InputError, match="shows no switching"):
+        command(tmp_path, "fit", "diode.csv", "-o", "chip.toml", "--model", "memdiode", "--plot", "why.png")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["diode.csv", "why.png"]
 
 
@@ -246,6 +266,8 @@ def test_a_given_compliance_holds_where_the_current_keeps_to_it():
     ("name", "options", "most"),
     [("nbsto.csv", "", 0.08), ("bipolar.txt", "--step 0.1", 0.06), ("knowm.dat", "--step 0.01 --unit uA", 0.13)],
 )
-def test_public_measurements(cli, shared, name, options, most):
-    done = cli("fit", shared / "parts/measurements" / name, "-o", "chip.toml", "--json", *options.split())
-    assert json.loads(done.stdout)["residual"] < most
+def test_public_measurements(tmp_path, shared, name, options, most):
+    printed = command(
+        tmp_path, "fit", shared / "parts/measurements" / name, "-o", "chip.toml", "--json", *options.split()
+    )
+    assert json.loads(printed)["residual"] < most

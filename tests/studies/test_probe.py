@@ -9,6 +9,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from in_process import command
 
 import spicesim
 from circuits.closed_form import beta_eq8, exact_memristance
@@ -85,9 +86,9 @@ def test_an_oscillation_is_shown_from_the_state_that_the_write_left(tmp_path):
     assert written < 0.6 and found["device.state"][-1] == pytest.approx(written, abs=1e-3)
 
 
-def test_the_files_agree_and_ngspice_loads_the_raw_one(cli, tmp_path):
+def test_the_files_agree_and_ngspice_loads_the_raw_one(tmp_path):
     outputs = ["-o", "w.csv", "-o", "w.raw", "-o", "w.png"]
-    summary = json.loads(cli("probe", *SMALL, "--cell", "1,1", "--current=-125u", *outputs, "--json").stdout)
+    summary = json.loads(command(tmp_path, "probe", *SMALL, "--cell", "1,1", "--current=-125u", *outputs, "--json"))
     with (tmp_path / "w.csv").open() as file:
         rows = list(csv.DictReader(file))
     assert {"out1 (V)", "out2 (V)", "device.state"} < set(rows[0]) and (tmp_path / "w.png").stat().st_size
