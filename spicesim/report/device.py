@@ -50,7 +50,8 @@ def draw_fit(fit: DeviceFit, path: Path) -> None:
     time, voltage, current, fitted = (x[shown] for x in (fit.time, fit.voltage, fit.current, fit.fitted))
     line = np.where(np.diff(fit.run[shown], prepend=0) == 0, fitted, np.nan)  # It breaks between runs.
     with styled():
-        figure = Figure(figsize=(12, 4.6), layout="none")  # A fitted layout would double the time to draw.
+        figure = Figure(figsize=(12, 4.6))
+        figure.set_layout_engine("none")  # A fitted layout would double the time to draw.
         margins = {"left": 0.075, "right": 0.985, "bottom": 0.11, "top": 0.86, "wspace": 0.33, "hspace": 0.45}
         axes = figure.subplot_mosaic([["loop", "log", "trace"], ["loop", "log", "residual"]], gridspec_kw=margins)
         figure.suptitle(f"{fit.model} fitted to {len(fit.time):,} points, with {fit.source}")

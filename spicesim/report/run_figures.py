@@ -147,7 +147,8 @@ def map_figure(
     left, right, below, above = MAP_MARGINS
     width = PHONE_WIDTH - left - right
     height = width * float(np.clip(rows / columns, 0.25, 1))
-    figure = Figure(figsize=(PHONE_WIDTH, below + height + above), layout="none")
+    figure = Figure(figsize=(PHONE_WIDTH, below + height + above))
+    figure.set_layout_engine("none")
 
     def axes_at(bottom: float, inches: float) -> Axes:
         total = figure.get_figheight()
