@@ -6,9 +6,11 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 setup: .venv/installed ngspice
 
+# compileall does pip's compiling on all cores, and for our own packages too.
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
+	-$(BIN)/python -m compileall -qq -j 0 -x '/tests?/' .venv/lib circuits fusion spicesim
 	touch $@
 
 ngspice: .venv/installed
