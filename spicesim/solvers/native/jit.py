@@ -9,6 +9,8 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 from numba.extending import register_jitable
 
 # The kernels' loops read many rows of the same arrays. By default, LLVM gives up on vectorising after a few of them.
@@ -17,7 +19,29 @@ llvmlite.binding.set_option("", "--runtime-memory-check-threshold=1024")
 
 # NaN and infinity keep their meaning, so that a solver that diverges is noticed.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-_PRIVATE: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _Unoptimised(JITCodeLibrary):
+    """The code of a function that only compiled code calls. It is left for the entry point to optimise and assemble.
+
+    By default Numba does that for each function, and again in each of its callers, which doubles the first compile.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._finalized = True
+        self._get_module_for_linking()  # It keeps this copy for the callers.
+        for function in self._final_module.functions:
+            if not function.is_declaration:
+                function.linkage = "available_externally"
+
+
+class _PrivateCompiler(Compiler):
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = _Unoptimised(self.state.targetctx.codegen(), function.__qualname__)
+        return super().compile_extra(function)
+
+
+_PRIVATE = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PrivateCompiler}
 
 SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()
 """Numba's cache does not notice a change to a function in another file, so entry points close over this."""
