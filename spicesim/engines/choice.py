@@ -1,6 +1,7 @@
-"""Picks the engine for one pulse on each cell."""
+"""Picks the engine."""
 
 import logging
+from collections.abc import Callable
 from importlib import import_module
 from types import ModuleType
 
@@ -14,41 +15,48 @@ ENGINES = {"curve": "curve", "native": "native", "ngspice": "reference", "closed
 """Each engine's module, with `solve(run, subarrays)` and `unsuited(design)`. `auto` tries the first three in turn."""
 
 
-def turning_to_ngspice(error: SimulationError) -> str:
-    logging.getLogger("spicesim").warning(f"{error}; turning to ngspice, which is slower")
-    return str(error)
-
-
 def _module(engine: str) -> ModuleType:
     return import_module(f"spicesim.engines.{ENGINES[engine]}")
 
 
-def _unsuited(run: EngineRun, engine: str) -> str | None:
-    if run.detail and engine in ("curve", "closed-form"):
-        return "it does not follow each cell's stress"
-    return _module(engine).unsuited(run.design)
-
-
 def solve(run: EngineRun, subarrays: Subarrays, engine: str) -> tuple[str, Readings]:
+    """One pulse on each cell."""
+    return by_engine(run, engine, lambda name: _module(name).solve(run, subarrays))
+
+
+def by_engine(
+    run: EngineRun, engine: str, simulate: Callable[[str], Readings], *, looped: bool = False
+) -> tuple[str, Readings]:
+    """The engine that ran, and what `simulate` gave for it. A `looped` job has a controller."""
+
+    def unsuited(name: str) -> str | None:
+        if name in ("curve", "closed-form"):
+            if looped:
+                return "it cannot follow a device from pulse to pulse, as [program] needs"
+            if run.detail:
+                return "it does not follow each cell's stress"
+        return _module(name).unsuited(run.design)
+
     if engine != "auto":
         if engine not in ENGINES:
             raise InputError(f"unknown engine {engine!r}; {nearest(engine, ['auto', *ENGINES])}")
-        if reason := _unsuited(run, engine):
+        if reason := unsuited(engine):
             raise InputError(f"the {engine} engine cannot run this design: {reason}; use --engine auto")
-        return engine, _module(engine).solve(run, subarrays)
+        return engine, simulate(engine)
 
     for engine in ("curve", "native"):
-        if reason := _unsuited(run, engine):
+        if reason := unsuited(engine):
             continue
         try:
-            return engine, _module(engine).solve(run, subarrays)
+            return engine, simulate(engine)
         except SimulationError as error:
             if error.folder:  # ngspice itself failed, and would again.
                 raise
-            reason = turning_to_ngspice(error)
+            logging.getLogger("spicesim").warning(f"{error}; turning to ngspice, which is slower")
+            reason = str(error)
             break
     run.notes.append(f"ngspice simulated every cell, because {reason}")
     try:
-        return "ngspice", _module("ngspice").solve(run, subarrays)
+        return "ngspice", simulate("ngspice")
     except InputError as error:
         raise InputError(f"only ngspice can run this design, because {reason}; {error}") from None

@@ -16,7 +16,7 @@ from spicesim.engines.readout import settler
 from spicesim.engines.run import EngineRun
 from spicesim.engines.transistor import table_of
 from spicesim.solvers.native.layout import EVERY_PHASE, FROZEN, WHEN_SELECTED, WHOLE
-from spicesim.solvers.simulation import Solver
+from spicesim.solvers.simulation import Readings, Solver
 
 TOLERANCE = 1e-4
 """The error allowed in β."""
@@ -28,6 +28,9 @@ LEAST_PILOTED = 8192
 """Columns times the square of their rows, below which a shortcut saves less than its pilot costs."""
 
 PILOT = 8
+
+PEAK_ERROR = 0.01
+"""The share by which a shortcut may change a peak of voltage or current."""
 
 
 class Shortcuts(NamedTuple):
@@ -70,7 +73,7 @@ def opener(
 
 
 def shortcuts_for(run: EngineRun, subarrays: Subarrays, passes: int = 1) -> Shortcuts:
-    """The quickest that change β by under a fifth of the tolerance on a sample of columns.
+    """The quickest that change β by under a tenth of the tolerance on a sample of columns, and no peak by much.
 
     Those include the most heavily driven. They are made short, with as much wire and leakage in all, which only makes
     the test harder to pass.
@@ -88,14 +91,16 @@ def shortcuts_for(run: EngineRun, subarrays: Subarrays, passes: int = 1) -> Shor
     sample = spread_over(short, currents[chosen])
 
     @cache
-    def beta(shortcuts: Shortcuts) -> Floats:
-        return opener(short, sample, step_error(run), shortcuts, idle=times)().single_pulse()
+    def pilot(shortcuts: Shortcuts) -> Readings:
+        solver = opener(short, sample, step_error(run), shortcuts, idle=times)()
+        return solver.readings(solver.single_pulse())
 
     def near(shortcuts: Shortcuts, other: Shortcuts, allowed: float) -> bool:
-        return bool(np.abs(beta(shortcuts) - beta(other)).max() < allowed)
+        quick, full = pilot(shortcuts), pilot(other)
+        return np.abs(quick.beta - full.beta).max() < allowed and np.allclose(quick.peaks, full.peaks, PEAK_ERROR, 0)
 
     *tried, none = (Shortcuts(*x) for x in product([*(WHEN_SELECTED, EVERY_PHASE) * (rows > 1), WHOLE], (True, False)))
-    found = next((x for x in tried if near(x, none, tolerance / 5)), none)
+    found = next((x for x in tried if near(x, none, tolerance / 10)), none)
     frozen = found._replace(lumped=FROZEN)  # The rows of a long column wait for so many times as long.
     return frozen if found.lumped == WHEN_SELECTED and near(frozen, found, tolerance / 10 / times) else found
 

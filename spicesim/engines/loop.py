@@ -55,24 +55,20 @@ def solve(run: EngineRun, job: Job, engine: str) -> Readings:
     tiling = _tiling(design, job.values.shape[1:])
     count = len(job.values) * math.prod(-(-a // b) for a, b in zip(job.values.shape[1:], tiling.shape, strict=True))
     subarrays, jobs = count * FRAMES * len(tiling.subarrays), 1 if design.program.reset else min(run.jobs, count)
-    if engine == "native":
-        shortcuts = compiled.shortcuts_for(run, tiling.subarrays, count * FRAMES)
-        found = erased.interpolated(run, job.values, job.erase, shortcuts) if job.erase else None
-        seconds = 0.0 if found else native_seconds(design, subarrays, shortcuts.by_cell)
-        announce(design, "the native solver", seconds / jobs)
-        audit = _native_audit(run, job, shortcuts) if run.audit else None
-        if found:
-            native.hold_to_table(run, found)
-            return replace(found, audit=audit)
-        opener = compiled.opener(design, tiling.subarrays, compiled.step_error(run), shortcuts, detail=run.detail)
-    else:
+    if engine == "ngspice":
         announce(design, "ngspice", ngspice_seconds(design, subarrays, 3) / jobs)
         refinement, audit = _converged(run, job)
         opener = live(design, tiling.subarrays, refinement, detail=run.detail)
-    found = _assembled(run, job, tiling, opener, jobs)
-    if engine == "native":
-        native.hold_to_table(run, found)
-    return replace(found, audit=audit)
+        return replace(_assembled(run, job, tiling, opener, jobs), audit=audit)
+
+    shortcuts = compiled.shortcuts_for(run, tiling.subarrays, count * FRAMES)
+    if not (found := erased.interpolated(run, job.values, job.erase, shortcuts) if job.erase else None):
+        announce(design, "the native solver", native_seconds(design, subarrays, shortcuts.by_cell) / jobs)
+    evidence = _native_audit(run, job, shortcuts) if run.audit else None
+    opener = compiled.opener(design, tiling.subarrays, compiled.step_error(run), shortcuts, detail=run.detail)
+    found = found or _assembled(run, job, tiling, opener, jobs)
+    native.hold_to_table(run, found)
+    return replace(found, audit=evidence)
 
 
 def live(design: Design, subarrays: Subarrays, refinement: int, *, detail: bool = False) -> Opener:

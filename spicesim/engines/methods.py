@@ -11,15 +11,14 @@ from circuits.programs.program import Controller
 from circuits.programs.reset import Reset, planned, reset_and_write
 from circuits.programs.response import Response, measured
 from circuits.programs.verify import Verify
-from circuits.quantities import nearest
 from spicesim.design import Design
 from spicesim.engines import compiled, loop, native
-from spicesim.engines.choice import ENGINES, solve, turning_to_ngspice
+from spicesim.engines.choice import by_engine, solve
 from spicesim.engines.ideal import aims, ideal_parts, nominal
 from spicesim.engines.parts import tiled
 from spicesim.engines.run import EngineRun
 from spicesim.engines.tile import sampled
-from spicesim.errors import InputError, SimulationError
+from spicesim.errors import InputError
 from spicesim.solvers.simulation import Peaks, Readings
 
 LIVE_CELLS = 64
@@ -42,28 +41,26 @@ def written(run: EngineRun, currents: Floats, engine: str, controller: Controlle
     return engine, replace(found, aims=wanted)
 
 
+def _resetting(run: EngineRun, currents: Floats) -> loop.Job:
+    design, reset = run.design, reset_of(run.design)
+    if not reset.complete:
+        run.notes.append(
+            f"{reset.times} full-scale pulses of the other sign do not reset the device, so each tile bears on the "
+            "next; raise pulse.full_scale or pulse.width, or set program.reset=false to take the reset as given"
+        )
+
+    def controller() -> Controller:
+        anchored = reset.anchor is not None
+        verify = Verify(design.program.for_reset(), response(design), design.adc.window) if anchored else None
+        return partial(reset_and_write, full=design.pulse.full_current, reset=reset, verify=verify)
+
+    return loop.Job(controller, currents, aimed=False, erase=reset if reset.complete and reset.anchor is None else None)
+
+
 def _one_pulse(run: EngineRun, currents: Floats, engine: str) -> tuple[str, Readings]:
     design = run.design
     if design.program.reset and engine != "closed-form":
-        if not (reset := reset_of(design)).complete:
-            run.notes.append(
-                f"{reset.times} full-scale pulses of the other sign do not reset the device, so each tile bears on the "
-                "next; raise pulse.full_scale or pulse.width, or set program.reset=false to take the reset as given"
-            )
-
-        def controller() -> Controller:
-            verify = (
-                None
-                if reset.anchor is None
-                else Verify(design.program.for_reset(), response(design), design.adc.window)
-            )
-            return partial(reset_and_write, full=design.pulse.full_current, reset=reset, verify=verify)
-
-        return _looped(
-            run,
-            loop.Job(controller, currents, False, reset if reset.complete and reset.anchor is None else None),
-            engine,
-        )
+        return _looped(run, _resetting(run, currents), engine)
     tiling = tiled(design, currents)
     engine, found = solve(run, tiling.subarrays, engine)
     maps = {name: tiling.assemble(values) for name, values in found.detail.items()}
@@ -73,22 +70,7 @@ def _one_pulse(run: EngineRun, currents: Floats, engine: str) -> tuple[str, Read
 
 
 def _looped(run: EngineRun, job: loop.Job, engine: str) -> tuple[str, Readings]:
-    if engine not in ("auto", "native", "ngspice"):
-        hint = "use --engine auto" if engine in ENGINES else nearest(engine, ["auto", *ENGINES])
-        raise InputError(f"the {engine} engine cannot follow a device from pulse to pulse, as [program] needs; {hint}")
-    if engine != "ngspice":
-        reason = native.unsuited(run.design)
-        if reason and engine == "native":
-            raise InputError(f"the native engine cannot run this design: {reason}; use --engine auto")
-        if not reason:
-            try:
-                return "native", loop.solve(run, job, "native")
-            except SimulationError as error:
-                if error.folder or engine == "native":
-                    raise
-                reason = turning_to_ngspice(error)
-        run.notes.append(f"ngspice simulated every cell, because {reason}")
-    return "ngspice", loop.solve(run, job, "ngspice")
+    return by_engine(run, engine, partial(loop.solve, run, job), looped=True)
 
 
 def _calibrated(run: EngineRun, wanted: Floats, engine: str) -> tuple[str, Readings]:

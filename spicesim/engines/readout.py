@@ -90,6 +90,11 @@ def lag_error(circuit: Circuit) -> float:
     return in_write / 2
 
 
+def lag_tolerance(circuit: Circuit) -> float:
+    """A tolerance under which the readout is not `unsettled`, with some room."""
+    return 3 * lag_error(circuit)
+
+
 def unsettled(circuit: Circuit, tolerance: float) -> str | None:
     """Why the settled readout would use up more than half of `tolerance`, if it would."""
     try:

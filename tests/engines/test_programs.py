@@ -160,6 +160,14 @@ def test_cells_that_feel_their_neighbours_are_not_interpolated():
     assert np.array_equal(quick.beta, whole.beta)
 
 
+@pytest.mark.parametrize("width", [1e-5, 1e-3])
+def test_the_edge_of_a_voltage_pulse_lies_whole_across_the_cell(width):
+    """Until the buffer's 8 pF have charged, R1 and R14 take none of the 3 V."""
+    slower = {"pulse.width": width, "device.k_off": 8.2e-10 / width, "program.reset": False}
+    found = simulate_beta(np.full((32, 32), 3e-3), load_design("fast", slower), audit=False)
+    assert (found.device_voltage, found.device_current) == pytest.approx((3 * 5000 / 5021, 3 / 5021), rel=0.01)
+
+
 def test_a_full_pulse_leaves_no_charge_to_write_the_cell_that_is_read_next():
     """3 V left on the buffer's 8 pF would add 0.008 to the first cell."""
     design = load_design("fast", {"array.rows": 2, "array.columns": 1, "program.reset": False})

@@ -107,6 +107,14 @@ def test_a_rough_reset_is_named(changes):
     assert not result.passed and "reset" in [cause.name for cause in result.budget.causes[:2]]
 
 
+def test_a_slow_reset_is_left_out_only_of_a_failure(monkeypatch):
+    monkeypatch.setattr("spicesim.studies.check.ANNOUNCED", 0)
+    rough = {**SMALL, "adc.bits": 7, "limits.beta_error": 0.007}
+    assert quick(changes=rough).passed and failed(quick(changes=rough, reset=True)) == {"beta_error"}
+    hopeless = quick(changes={**SMALL, "array.switch_on": 900}, reset=True)
+    assert not hopeless.passed and not hopeless.beta.loop and "perfect reset" in hopeless.beta.notes[-1]
+
+
 @pytest.mark.parametrize(("seed", "reset"), [*((n, False) for n in range(8)), *((n, True) for n in (1, 2, 5))])
 def test_random_currents_find_no_worse_cell(seed, reset):
     random = np.random.default_rng(seed)

@@ -39,10 +39,11 @@ def charged(
     for n in range(columns):
         work[REST, n] = lanes[at.LEFT, n]
         work[OWN_G1, n], work[OWN_J1, n], work[OWN_G2, n], work[OWN_J2, n] = k[G1, n], k[J1, n], k[G2, n], k[J2, n]
-    unfinished = True
+    # At its edge, a voltage pulse lies whole across the cell. A very short first piece shows that peak.
+    unfinished, length = True, seconds if farads1 else seconds / 50
     while unfinished:
         for n in range(columns):
-            piece = work[REST, n] if work[REST, n] < 1.3 * seconds else seconds
+            piece = work[REST, n] if work[REST, n] < 1.3 * length else length
             rate = 2 / piece if piece else 0.0
             lanes[at.LEFT, n] = lanes[at.LENGTH, n] = work[PIECE, n] = piece
             work[FLUX, n] = lanes[at.FLUX, n]
@@ -50,7 +51,7 @@ def charged(
             k[G2, n], k[J2, n] = work[OWN_G2, n] + rate * farads2, work[OWN_J2, n] - rate * farads2 * work[HELD2, n]
         if not integrate(block, linearise, rates, row, -1, 0.0, writing, out, first):
             return False
-        unfinished, seconds = False, seconds * growth
+        unfinished, length = False, max(seconds, length * growth)
         for n in range(columns):
             if work[PIECE, n]:  # The source's current all ends in the readout, which gives the mean of V2.
                 across, (g, j) = (lanes[at.FLUX, n] - work[FLUX, n]) / work[PIECE, n], source_line(block, n)

@@ -1,5 +1,6 @@
 """Does this design work on a real board, and if not, what must change?"""
 
+import logging
 import math
 from dataclasses import replace
 
@@ -7,31 +8,28 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from circuits.arrays.subarrays import Floats
-from circuits.quantities import nearest
+from circuits.quantities import duration, nearest
 from spicesim.design import Design, given_design
 from spicesim.engines import native
 from spicesim.engines.beta import checked_currents
 from spicesim.engines.cost import ANNOUNCED, native_seconds, ngspice_seconds
 from spicesim.engines.crosscheck import against_eq13
 from spicesim.engines.loop import FRAMES
-from spicesim.engines.readout import lag_error
+from spicesim.engines.readout import lag_error, lag_tolerance
 from spicesim.engines.stand_in import settled
 from spicesim.engines.tile import sampled
 from spicesim.errors import InputError
 from spicesim.results.beta import BetaMap, LoopCost, peak_index
 from spicesim.results.check import WORST_FOUND, Check
-from spicesim.studies.check import advice, settling
+from spicesim.studies.check import advice
+from spicesim.studies.check.audit import audited
 from spicesim.studies.check.budget import error_budget
 from spicesim.studies.check.climb import worse_map
 from spicesim.studies.check.dynamics import Dynamics, judge_dynamics
 from spicesim.studies.check.findings import Findings, disturbance
 from spicesim.studies.check.patterns import Patterns, patterns_for
 from spicesim.studies.check.reference import Reference
-from spicesim.studies.check.testbench import (
-    Testbench,
-    in_adc_range,
-    needed_accuracy,
-)
+from spicesim.studies.check.testbench import Testbench, in_adc_range, needed_accuracy
 
 PEAKS = ("peak_current", "peak_voltage", "device_current", "device_voltage")
 ENGINES = ("auto", "native", "ngspice")
@@ -69,18 +67,24 @@ def verdict(built: Design, bench: Testbench, dynamics: Dynamics, given: Floats |
         design = settled(built)
         notes += [f"amplifier: {note}" for note in built.amplifier.part().notes]
         notes.append("the readout is not stable or not settled, so all else was measured as if it were both")
-    if _too_slow_to_reset(design, bench):
-        design = design.changed({"program.reset": False})
-        notes.append("the reset was not judged, as that would take minutes; it is taken as given")
-    reference, lag, accuracy = Reference.of(design, bench), lag_error(design), needed_accuracy(design)
-    if rough := bench.engine != "ngspice" and 3 * lag > accuracy:
+    reference, lag, accuracy, exact = Reference.of(design, bench), lag_error(design), needed_accuracy(design), bench
+    if rough := bench.engine != "ngspice" and lag_tolerance(design) > accuracy:
         # Rather than wait for ngspice on every column, take the settled β, and count what it misses as error.
-        bench = replace(bench, tolerance=3 * lag)
+        bench = replace(bench, tolerance=lag_tolerance(design))
+    if (seconds := _reset_seconds(design, bench)) > ANNOUNCED:  # Only a design that may pass is worth the wait.
+        quick = verdict(built.changed({"program.reset": False}), exact, dynamics, given, budget=budget)
+        if not quick.passed:
+            note = f"it fails even with a perfect reset, so the real one, which takes {duration(seconds)}, was left out"
+            return replace(quick, beta=replace(quick.beta, notes=(*quick.beta.notes, note)))
+        logging.getLogger("spicesim").warning(
+            f"it passes with a perfect reset, and the real one takes about {duration(seconds)} to simulate; "
+            "--set program.reset=false leaves that out"
+        )
     patterns = patterns_for(design, reference)
     patterns, tested, energy = _run_patterns(design, patterns, bench if given is None else bench.unaudited())
     found, expected, names = tested, patterns.expected, patterns.names
     if given is not None:
-        found, expected, names = settling.audited(design, bench, given), reference.beta(given), ()
+        found, expected, names = audited(design, bench, given), reference.beta(given), ()
         energy = found.energy / given.size
         notes.append("error, stress and energy are those of the given currents alone; other currents may do worse")
     energy *= design.array.rows * design.array.columns
@@ -130,14 +134,14 @@ def verdict(built: Design, bench: Testbench, dynamics: Dynamics, given: Floats |
     return Check(judged, result, expected, reference.name, names, worst, shares, seconds, energy, unjudged)
 
 
-def _too_slow_to_reset(design: Design, bench: Testbench) -> bool:
-    """A reset makes every column of every pattern a loop of its own."""
+def _reset_seconds(design: Design, bench: Testbench) -> float:
+    """To simulate the reset of a single pulse, which makes every column of every pattern a loop of its own."""
     if not design.program.reset or design.program.method != "single":
-        return False
+        return 0.0
     subarrays = PASSES * FRAMES * design.array.rows * design.array.columns // math.prod(design.topology.subarray)
     if bench.engine == "ngspice" or native.unsuited(bench.accurate(design)):
-        return ngspice_seconds(design, subarrays, 3) > ANNOUNCED
-    return native_seconds(design, subarrays, lumped=True) > ANNOUNCED
+        return ngspice_seconds(design, subarrays, 3)
+    return native_seconds(design, subarrays, lumped=True)
 
 
 def _run_patterns(design: Design, patterns: Patterns, bench: Testbench) -> tuple[Patterns, BetaMap, float]:
@@ -145,7 +149,7 @@ def _run_patterns(design: Design, patterns: Patterns, bench: Testbench) -> tuple
 
     Those are the ones that are audited. The engine that passed runs the rest.
     """
-    mixed = settling.audited(design, bench, patterns.currents[: patterns.mixed])
+    mixed = audited(design, bench, patterns.currents[: patterns.mixed])
     bench = replace(bench, audit=False, engine=mixed.engine)
     whole = _joined(mixed, bench.run(design, patterns.currents[patterns.mixed :]))
     error = in_adc_range(whole.beta, design) - patterns.expected

@@ -14,7 +14,7 @@ from spicesim.engines import native
 from spicesim.engines.compiled import TOLERANCE, opener
 from spicesim.engines.dynamics import bench_of, loops_of, noise_of, settling_of
 from spicesim.engines.ideal import BRIEF_READ
-from spicesim.engines.readout import lag_error
+from spicesim.engines.readout import lag_tolerance
 from spicesim.engines.stand_in import built_in
 from spicesim.engines.transistor import as_switch, series_resistance
 from spicesim.studies.check.advice import trim
@@ -125,7 +125,7 @@ def tuned(board: Draft) -> Draft:
     board = board.with_({"pulse.read_width": width})
     board = improved(board, "pulse.read_width", unsettled, lambda seconds, _: rounded(2 * seconds, 1, math.ceil))
     # A check counts what the native solver misses of a readout's lag. Whole images need leave to miss as much.
-    missed = 3 * lag_error(board.design)
+    missed = lag_tolerance(board.design)
     if not board.design.simulation.tolerance and TOLERANCE < missed < limits.beta_error:
         return board.with_({"simulation.tolerance": rounded(missed, 1, math.ceil)})
     return board

@@ -17,16 +17,17 @@ def audited(design: Design, bench: Testbench, currents: Floats) -> BetaMap:
 
     The audit of a readout from a file is kept whatever gap it finds, for the caller to count as error.
     """
-    if design.transistor and bench.audit and bench.engine != "ngspice":
-        found = bench.unaudited().run(design, currents)
-        if found.engine == "native" and past_table(design, found.peak_voltage):  # It fails, whatever ngspice would add.
-            return found
-    if not (bench_of(design).from_file and bench.audit) or bench.engine == "ngspice":
+    from_file = bench_of(design).from_file
+    compiled = bench.engine != "ngspice" and not native.unsuited(bench.accurate(design))
+    if not (bench.audit and compiled and (from_file or design.transistor)):
         return bench.run(design, currents)
-    if native.unsuited(bench.accurate(design)):
-        return bench.run(design, currents)
-    bench, tolerance = replace(bench, engine="native"), bench.accurate(design).simulation.tolerance or 0
+    bench = replace(bench, engine="native") if from_file else bench
     found = bench.unaudited().run(design, currents)
+    if found.engine == "native" and past_table(design, found.peak_voltage):  # It fails, whatever ngspice would add.
+        return found
+    if not from_file:
+        return bench.run(design, currents)
+    tolerance = bench.accurate(design).simulation.tolerance or 0
 
     def within(allowed: float) -> BetaMap:
         trial = bench.run(design.changed({"simulation.tolerance": max(tolerance, allowed)}), currents)
