@@ -9,7 +9,7 @@ from circuits.arrays.tiling import Tiling
 from circuits.closed_form import beta_eq8
 from spicesim import InputError, SimulationError, load_design, simulate_beta
 from spicesim.engines import native, spice
-from spicesim.engines.compiled import shortcuts_for
+from spicesim.engines.compiled import Shortcuts, opener, shortcuts_for
 from spicesim.engines.parts import drive_of
 from spicesim.engines.run import EngineRun
 from spicesim.solvers.native import jit, layout
@@ -96,6 +96,16 @@ def test_unselected_rows_are_lumped_only_where_that_is_exact_enough(switch_off, 
     assert shortcuts_for(EngineRun(design, 1), units).lumped == lumped
     expected = simulate_beta(currents[:, :6], design, engine="ngspice").beta
     assert simulate_beta(currents, design, engine="native").beta[:, :6] == pytest.approx(expected, abs=3e-5)
+
+
+def test_a_long_column_with_wires_is_lumped_too():
+    """Its wires take a part of the voltage that the idle rows would leak under."""
+    keys = {"array.rows": 200, "array.columns": 1, "array.wire_resistance": 2, "program.reset": False}
+    design = load_design("bench", keys)
+    units = Tiling(design, np.random.default_rng(0).uniform(-1.6e-4, -0.8e-4, (200, 1))).subarrays
+    shortcuts = shortcuts_for(EngineRun(design, 1), units)
+    lumped, whole = (opener(design, units, shortcuts=x)().single_pulse() for x in (shortcuts, Shortcuts()))
+    assert shortcuts.by_cell and lumped == pytest.approx(whole, abs=1e-6)
 
 
 def test_wires_and_switches_read_as_memristance():

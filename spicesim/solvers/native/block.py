@@ -21,17 +21,15 @@ NEGLIGIBLE = 2e-6
 class Settings(NamedTuple):
     """The design's scalars. A limit that is absent is NONE, and a part that is absent is 0.
 
-    If `lumped`, a block holds only the selected row of a 1T1R array. The other rows are one leak across the column's
-    end, and catch up with the time and the charge that have passed later. Columns that step `together`
-    share their steps. A device has `states`, which
-    with its other unknowns make `inner`. `tolerance` is a step's error in a state, for each unit of its scale.
+    If `lumped`, a block holds only the selected row of a 1T1R array. The other rows are one leak, and catch up later.
+    The columns of a `passive` array share their steps. A device has `states`, which with its other unknowns make
+    `inner`. `tolerance` is a step's error in a state, for each unit of its scale.
     Newton's method has `converged` after so small a step, as its error is then about the square of that.
     """
 
     passive: bool
     biased: bool
     lumped: int
-    together: bool
     nonlinear: bool
     implicit: bool
     states: int
@@ -55,7 +53,7 @@ class Block(NamedTuple):
     `states`, over (states, rows, columns). `unknowns` holds the values of the kernel's unknowns, then their shifts and
     their slopes.
 
-    For independent columns, `line` holds the ohms of a segment and its return.
+    For independent columns, `line` holds the ohms of a segment and its return, and then those that lead to the leak.
     """
 
     settings: Settings
@@ -73,7 +71,7 @@ class Block(NamedTuple):
 class Cells(NamedTuple):
     """Any number of columns; the last two axes are (rows, columns). `state` is carried from call to call.
 
-    So is `seen`: the FLUX and TIME up to which each lumped row has caught up, and last those of the column itself. So
+    So is `seen`: FLUX to MOMENT as they were when each lumped row last caught up, and then as they are. So
     is `charged`, the `work` of `charged`. Both have a first axis for the blocks.
 
     Peaks in each cell are followed only with `detail`.
@@ -131,7 +129,6 @@ def new_block(
         passive=topology.shared_rows,
         biased=array.scheme in UNSELECTED,
         lumped=lumped,
-        together=topology.shared_rows,
         nonlinear=compiled.nonlinear,
         implicit=implicit,
         states=len(kernel.states),
@@ -164,6 +161,6 @@ def new_block(
         lanes=lanes,
         readout=np.zeros((TERMS, columns)),
         mesh=new_mesh(rows, columns, *topology.segments),
-        line=np.array([sum(topology.segments)]),
+        line=np.array([sum(topology.segments), 0.0]),
         transistor=transistor if lumped else transistor._replace(others=0.0),
     )

@@ -271,6 +271,8 @@ def _operation(x: Term, operands: list[str]) -> str:
 @cache
 def _imported(source: str) -> Any:
     """Numba caches only functions that live in a file."""
+    from numba import typeof
+
     from spicesim.solvers.native.jit import SOURCES
 
     path = cached_file(SOURCES + source, ".py", source)
@@ -278,4 +280,6 @@ def _imported(source: str) -> Any:
     assert spec and spec.loader
     sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
+    for function in (module.linearise, module.rates):
+        function._numba_type_ = typeof(function)  # Or else Numba works that out in Python, at every call.
     return module

@@ -15,22 +15,24 @@ of its threshold."""
 STATE, KNOWN, LOWEST, HIGHEST, STEP, WORST, SLOPES = range(7)
 """The rows of `Block.states`. KNOWN is a stage's explicit part, and seven rows from SLOPES are the stages' rates."""
 
-FORCED, LEVEL, GATE, V1, V2, OUT1, OUT2, SUPPLY, DRIVEN, LIMITED, POWER = range(11)
-"""The rows of `Block.lanes`, one value for each column: its source, as in `Phases`; the readout's voltages; and the
-source's voltage, current, side of its limit and power."""
+FORCED, LEVEL, GATE, V1, V2, OUT1, OUT2, SUPPLY, LIMITED, POWER, DRIVEN, ACROSS = range(12)
+"""The rows of `Block.lanes`, one value for each column: its source, as in `Phases`; the readout's voltages; the
+source's voltage, side of its limit, power and current; and V1 − V2."""
 
-ACROSS, WAS_LIMITED, LEFT, LENGTH, ERROR, FAILED, FLUX, TIME = range(11, 19)
-"""V1 − V2; then, of the step: LIMITED at its start, the seconds left, its length, its error and whether a stage failed;
-and ∫ACROSS·dt and ∫dt."""
+WAS_LIMITED, LEFT, LENGTH, ERROR, FAILED = range(12, 17)
+"""Of the step: LIMITED at its start, the seconds left, its length, its error and whether a stage failed."""
 
-EARLIER, WORK = 19, 21
-"""Two rows each, for POWER and ACROSS: their values at the step's start, and their means over it."""
+FLUX, TIME, CHARGE, MOMENT = range(17, 21)
+"""What the idle rows have been through: ∫ACROSS·dt, ∫dt, ∫DRIVEN·dt, and that charge times the segments it crossed."""
 
-LEAK, PUSHED, GROUNDED, LEAK_OFFSET, LEAK_BODY, LEAK_VOLTS, LEAK_V2 = range(23, 30)
+EARLIER, WORK = 21, 24
+"""Three rows each, for POWER, DRIVEN and ACROSS: their values at the step's start, and their means over it."""
+
+LEAK, PUSHED, GROUNDED, LEAK_OFFSET, LEAK_BODY, LEAK_VOLTS, LEAK_V2 = range(27, 34)
 """Beside its cells, a column passes LEAK·ACROSS − PUSHED, and loses GROUNDED amperes. The rest are of the lumped
 transistors: their share of PUSHED, their current into the body, and the voltages at which they were looked up."""
 
-CROSSING, LANE_ROWS = 30, 31
+CROSSING, LANE_ROWS = 34, 35
 """1 if the source or an amplifier has not come to rest on one side of its limit."""
 
 SAMPLED_V2, SAMPLED_OUT2, RESISTANCE, AMPLIFIER, WIRE_DROP, DEVICE_VOLTAGE, DEVICE_CURRENT = range(7)

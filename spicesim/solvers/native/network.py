@@ -52,11 +52,8 @@ def _reamplify(block: Block, n: int, v1: float, v2: float) -> bool:
 def _columns(block: Block) -> bool:
     """Independent columns. A bit line and its return carry equal currents, so they act as one line."""
     mesh, lanes, k = block.mesh, block.lanes, block.readout
-    ohms, ends, a = (
-        block.line[0],
-        mesh.column_ends,
-        mesh.work[grid.COLUMN_SHARES, : mesh.g.shape[0]],
-    )
+    ohms, lead, ends = block.line[0], block.line[1], mesh.column_ends
+    a, at_leak = mesh.work[grid.COLUMN_SHARES, : mesh.g.shape[0]], ends[CURRENT]
     g, e, j = mesh.g.reshape(-1), mesh.e.reshape(-1), mesh.work[grid.RESIDUAL].reshape(-1)
     for n in range(g.size):
         j[n] = g[n] * e[n]
@@ -67,6 +64,8 @@ def _columns(block: Block) -> bool:
         for n in range(lanes.shape[1]):
             # The column passes y·(V1 − V2) − pushed.
             y, pushed = ends[OWN, n] + lanes[at.LEAK, n], ends[SCRATCH, n] + lanes[at.PUSHED, n]
+            share = 1 / (1 + lead * y)
+            y, pushed = share * y, share * pushed
             u, w, c = load(k, n, lanes[at.OUT1, n], lanes[at.OUT2, n], block.settings.rail)
             c += lanes[at.GROUNDED, n]
             scale = 1 / (y + w)
@@ -78,10 +77,11 @@ def _columns(block: Block) -> bool:
             crossed += lanes[at.CROSSING, n] > 0
             lanes[at.SUPPLY, n], lanes[at.DRIVEN, n] = v1, slope * v1 + drawn
             lanes[at.POWER, n] = v1 * (slope * v1 + drawn)
-            lanes[at.ACROSS, n] = ends[VOLTAGE, n] = v1 - (ratio * v1 + shift)
+            lanes[at.ACROSS, n] = ends[VOLTAGE, n] = across = v1 - (ratio * v1 + shift)
+            at_leak[n] = across - lead * (y * across - pushed)
         if not crossed:
             break
-    spread_columns(a, ohms, ends[VOLTAGE], mesh.column)
+    spread_columns(a, ohms, at_leak, mesh.column)
     return not crossed
 
 

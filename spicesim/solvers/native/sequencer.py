@@ -47,16 +47,19 @@ def _store(block: Block, out: Cells, top: int, first: int) -> None:
 
 @inner
 def _catch_up(block: Block, linearise: Any, rates: Any, out: Cells, row: int, first: int, seen: Floats) -> bool:
-    """Load a lumped row, and bring it from the flux and the time that it has `seen` to the present.
+    """Load a lumped row, and bring it from what it has `seen` to the present. False if the solver failed.
 
-    It waits under the mean voltage that its open switch has had. False if the solver failed.
+    It waits under the mean voltage that its open switch has had. The wires took some of that: up to the selected row
+    if that was the nearer one, and otherwise up to this one.
     """
-    lanes = block.lanes
+    lanes, segment = block.lanes, block.mesh.column_ohms + block.mesh.row_ohms
     _load(block, out, row, first)
     for n in range(lanes.shape[1]):
         lanes[at.LEFT, n] = lanes[at.LENGTH, n] = seconds = lanes[at.TIME, n] - seen[1, n]
-        lanes[at.LEVEL, n] = (lanes[at.FLUX, n] - seen[0, n]) / max(seconds, 1e-300)
-        seen[0, n], seen[1, n] = lanes[at.FLUX, n], lanes[at.TIME, n]
+        farther, nearer = (row + 1) * (lanes[at.CHARGE, n] - seen[2, n]), lanes[at.MOMENT, n] - seen[3, n]
+        lost = segment * (nearer if abs(nearer) < abs(farther) else farther)
+        lanes[at.LEVEL, n] = (lanes[at.FLUX, n] - seen[0, n] - lost) / max(seconds, 1e-300)
+    _copy(lanes, at.FLUX, 0, lanes.shape[1], seen.reshape(-1))
     if block.settings.lumped == at.FROZEN or not lanes[at.LEFT].any():
         return True
     block.cells[at.SERIES], block.cells[at.FACTOR] = block.settings.opened, 1.0
@@ -64,6 +67,13 @@ def _catch_up(block: Block, linearise: Any, rates: Any, out: Cells, row: int, fi
     solved = integrate(block, linearise, rates, row, at.ALONE, 0.0, False, out, first)
     _store(block, out, row, first)
     return solved
+
+
+@inner
+def _place_leak(block: Block, row: int, rows: int) -> None:
+    """The idle rows act as one leak at their mean place on the way to `row`. Those beyond it count as being there."""
+    segment, shared = block.mesh.column_ohms + block.mesh.row_ohms, 1 - row / (2 * (rows - 1))
+    block.line[0], block.line[1] = (row + 1) * segment * (1 - shared), (row + 1) * segment * shared
 
 
 @inner
@@ -98,12 +108,12 @@ def _compile(sources: str) -> Any:
     @entry
     def advance(block: Block, linearise: Any, rates: Any, phases: Phases, out: Cells) -> bool:
         """Carry all of `out` through `phases`, a block of columns at a time. False if the solver failed."""
-        lanes, columns, lumped, mesh = block.lanes, block.lanes.shape[1], block.settings.lumped, block.mesh
+        lanes, columns, lumped = block.lanes, block.lanes.shape[1], block.settings.lumped
         for first in range(0, out.state.shape[2], columns):
             seen, work = out.seen[first // columns], out.charged[first // columns]
             _copy(out.readout, 0, first, columns, block.readout.reshape(-1))
-            for n in range(columns):
-                lanes[at.FLUX, n], lanes[at.TIME, n], lanes[at.LEAK_VOLTS, n] = seen[-1, 0, n], seen[-1, 1, n], at.NONE
+            _copy(seen[-1], 0, 0, columns, lanes[at.FLUX : at.MOMENT + 1].reshape(-1))
+            lanes[at.LEAK_VOLTS] = at.NONE
             loaded = -1
             for p in range(len(phases.kind)):
                 top, row = (phases.row[p], 0) if lumped else (0, phases.row[p])
@@ -116,7 +126,7 @@ def _compile(sources: str) -> Any:
                 if lumped and top != loaded:
                     if not _catch_up(block, linearise, rates, out, top, first, seen[top]):
                         return False
-                    block.line[0] = (top + 1) * (mesh.column_ohms + mesh.row_ohms)
+                    _place_leak(block, top, len(seen) - 1)
                 elif top != loaded:
                     _load(block, out, top, first)
                 forget(block)  # The last phase is a bad guess: with no source on, its error would be all there is.
@@ -138,9 +148,8 @@ def _compile(sources: str) -> Any:
                 if phases.kind[p] == SAMPLE:
                     _sample(block, row, column, out.found[:, top + row, first:])
                 _store(block, out, top, first)
-                for n in range(columns):
-                    seen[top, 0, n] = seen[-1, 0, n] = lanes[at.FLUX, n]
-                    seen[top, 1, n] = seen[-1, 1, n] = lanes[at.TIME, n]
+                _copy(lanes, at.FLUX, 0, columns, seen[top].reshape(-1))
+            _copy(lanes, at.FLUX, 0, columns, seen[-1].reshape(-1))
         return len(sources) > 0
 
     return advance

@@ -79,7 +79,7 @@ class Native(Solver):
             readout=coefficients(self.readout, len(subarrays) if subarrays.readout else 1),
             found=np.zeros((7, *shape)),
             totals=np.zeros((5, self.width)),
-            seen=np.zeros((-(-lanes // self.width), rows + 1, 2, self.width)),
+            seen=np.zeros((-(-lanes // self.width), rows + 1, 4, self.width)),
             charged=np.zeros((-(-lanes // self.width), ROWS, self.width)),
             detail=detail,
         )

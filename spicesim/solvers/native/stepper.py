@@ -65,13 +65,13 @@ def _mix(block: Block, weights: Floats, stages: int, into: Floats) -> None:
 
 @inline
 def _worst(block: Block, into: Floats) -> None:
-    """The largest of WORST in each column; if the columns step together, in any."""
+    """The largest of WORST in each column; in a passive array, in any."""
     for n in range(into.size):
         into[n] = at.NONE * block.lanes[at.FAILED, n]
     for row in block.states[at.WORST].reshape(-1, into.size):
         for n in range(into.size):
             into[n] = max(into[n], row[n]) if row[n] == row[n] else at.NONE
-    if block.settings.together:
+    if block.settings.passive:
         largest = 0.0
         for n in range(into.size):
             largest = max(largest, into[n])
@@ -135,7 +135,8 @@ def _note_peaks(block: Block, out: Cells, first: int, row: int, writing: bool) -
 @scalar
 def _remember(lanes: Floats, n: int) -> None:
     """The next step starts here."""
-    lanes[at.EARLIER, n], lanes[at.EARLIER + 1, n] = lanes[at.POWER, n], lanes[at.POWER + 1, n]
+    for k in range(3):
+        lanes[at.EARLIER + k, n] = lanes[at.POWER + k, n]
     lanes[at.WAS_LIMITED, n] = lanes[at.LIMITED, n]
 
 
@@ -237,7 +238,7 @@ def integrate(
         method = IMPLICIT if settings.implicit else SLIGHT if slight else EXPLICIT
         stages = STAGES[method]
         result = WEIGHTS[method, stages - 1]
-        for k in range(2):
+        for k in range(3):
             for n in range(columns):
                 lanes[at.WORK + k, n] = result[0] * lanes[at.EARLIER + k, n]
         for stage in range(1, stages + 1):
@@ -250,7 +251,7 @@ def integrate(
                     slope[n] = (trial[n] - known[n]) / seconds if seconds else 0.0
             else:
                 rates(cells, block.values, block.unknowns, slope.reshape(shape))
-            for k in range(2):
+            for k in range(3):
                 mean, now = lanes[at.WORK + k], lanes[at.POWER + k]
                 for n in range(columns):
                     mean[n] += result[stage] * now[n]
@@ -268,7 +269,9 @@ def integrate(
                 lanes[at.LEFT, n] -= lanes[at.LENGTH, n]
                 if column != at.ALONE:
                     out.totals[at.ENERGY, n] += lanes[at.LENGTH, n] * lanes[at.WORK, n] * (n < used)
-                    lanes[at.FLUX, n] += lanes[at.LENGTH, n] * lanes[at.WORK + 1, n]
+                    lanes[at.CHARGE, n] += lanes[at.LENGTH, n] * lanes[at.WORK + 1, n]
+                    lanes[at.MOMENT, n] += lanes[at.LENGTH, n] * lanes[at.WORK + 1, n] * (row + 1)
+                    lanes[at.FLUX, n] += lanes[at.LENGTH, n] * lanes[at.WORK + 2, n]
                 _remember(lanes, n)
             if lanes[at.LEFT, n] > 0:
                 unfinished = True
