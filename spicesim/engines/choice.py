@@ -7,12 +7,19 @@ from types import ModuleType
 
 from circuits.arrays.subarrays import Subarrays
 from circuits.quantities import nearest
+from spicesim.design import Design
+from spicesim.engines.dynamics import has_real_readout
 from spicesim.engines.run import EngineRun
 from spicesim.errors import InputError, SimulationError
 from spicesim.solvers.simulation import Readings
 
 ENGINES = {"curve": "curve", "native": "native", "ngspice": "reference", "closed-form": "formula"}
-"""Each engine's module, with `solve(run, subarrays)` and `unsuited(design)`. `auto` tries the first three in turn."""
+"""Each engine's module, with `solve(run, subarrays)` and `unsuited(design)`."""
+
+
+def quick_engines(design: Design) -> tuple[str, str]:
+    """In the order in which `auto` tries them. Real op-amps make ngspice slow even over the few cells of a curve."""
+    return ("native", "curve") if has_real_readout(design) else ("curve", "native")
 
 
 def _module(engine: str) -> ModuleType:
@@ -44,8 +51,10 @@ def by_engine(
             raise InputError(f"the {engine} engine cannot run this design: {reason}; use --engine auto")
         return engine, simulate(engine)
 
-    for engine in ("curve", "native"):
-        if reason := unsuited(engine):
+    reason = None
+    for engine in quick_engines(run.design):
+        if obstacle := unsuited(engine):
+            reason = obstacle if engine == "native" else reason
             continue
         try:
             return engine, simulate(engine)
@@ -54,7 +63,8 @@ def by_engine(
                 raise
             logging.getLogger("spicesim").warning(f"{error}; turning to ngspice, which is slower")
             reason = str(error)
-            break
+            if engine == "curve":  # Otherwise, a curve is the quickest way to do that.
+                break
     run.notes.append(f"ngspice simulated every cell, because {reason}")
     try:
         return "ngspice", simulate("ngspice")

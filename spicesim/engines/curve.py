@@ -1,8 +1,10 @@
 """The `curve` engine: identical, independent cells make β a function of current, which ngspice samples."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from circuits.arrays.subarrays import Floats, Subarrays
 from spicesim.design import Design
@@ -52,33 +54,48 @@ def _sample(run: EngineRun, cells: Subarrays, refinement: int) -> Floats:
     return np.hstack([[sampled_beta(*batch).ravel(), *stress(*batch)] for batch in batches])
 
 
+def _few(ranked: Floats) -> Floats | None:
+    """The distinct ones among these sorted currents, if they are few enough to simulate each."""
+    distinct = [ranked[0]]
+    while (start := np.searchsorted(ranked, distinct[-1] + 1e-12 * abs(distinct[-1]), "right")) < len(ranked):
+        distinct.append(ranked[start])
+        if len(distinct) > 2 * CELLS_PER_DECK:
+            return None
+    return np.array(distinct)
+
+
 def _interpolate(run: EngineRun, subarrays: Subarrays, refinement: int, density: int) -> tuple[Readings, int]:
     """The readings of all `subarrays`, and the refinement, at least the given one, that they were found at.
 
     A higher `density` starts from more knots, and asks more of the curve between them.
     """
     scale = 50 * abs(run.design.pulse.gain)  # Knots are spaced evenly below this current, and by ratio above it.
-    wanted = np.arcsinh(subarrays.currents.ravel() / scale)
-    ranked = np.sort(wanted)
+    ranked = np.sort(subarrays.currents, axis=None)
+
+    def place(currents: Floats) -> Floats:
+        return np.arcsinh(currents / scale)
+
+    def below(knots: Floats) -> NDArray[np.intp]:
+        """How many currents lie under each."""
+        return np.searchsorted(ranked, scale * np.sinh(knots))
 
     def sample(knots: Floats) -> Floats:
         return _sample(run, _at(subarrays, scale * np.sinh(knots)), refinement)
 
-    def readings(beta: Floats, energy: Floats) -> tuple[Readings, int]:
-        peaks = Peaks(*table[2:].max(axis=1).tolist())
-        return Readings(beta.reshape(subarrays.currents.shape), peaks, float(energy.sum())), refinement
+    def readings(curve: Callable[[Floats], Floats], energy: Floats) -> tuple[Readings, int]:
+        beta = blockwise(lambda currents: curve(place(currents)), subarrays.currents, run.jobs)
+        return Readings(beta, Peaks(*table[2:].max(axis=1).tolist()), float(energy.sum())), refinement
 
-    new = np.append(True, np.diff(ranked) > 1e-12 * np.abs(ranked[1:]))
-    if np.count_nonzero(new) <= 2 * CELLS_PER_DECK:  # Few enough to simulate each.
-        table = sample(knots := ranked[new])
-        return readings(np.interp(wanted, knots, table[0]), np.interp(ranked, knots, table[1]))
+    if (distinct := _few(ranked)) is not None:
+        table = sample(knots := place(distinct))
+        return readings(lambda x: np.interp(x, knots, table[0]), np.interp(place(ranked), knots, table[1]))
 
-    knots = np.linspace(ranked[0], ranked[-1], density * CELLS_PER_DECK)
+    knots = np.linspace(*place(ranked[[0, -1]]), density * CELLS_PER_DECK)
     if knots[1] < 0 < knots[-2]:  # Flat pixels are common, so they get a knot of their own.
         knots[np.abs(knots).argmin()] = 0
     table = sample(knots)
     unsettled, trusted = np.ones(len(knots) - 1, bool), False
-    while (split := np.flatnonzero(unsettled & (np.diff(np.searchsorted(ranked, knots)) > 0))).size:
+    while (split := np.flatnonzero(unsettled & (np.diff(below(knots)) > 0))).size:
         if len(knots) > MAX_KNOTS:
             raise SimulationError(f"β is too rough a function of current for {MAX_KNOTS:,} points to follow")
         if run.watch.elapsed > run.design.simulation.time_limit:
@@ -96,10 +113,12 @@ def _interpolate(run: EngineRun, subarrays: Subarrays, refinement: int, density:
         unsettled = np.insert(unsettled, split + 1, rough)
         knots, table = np.insert(knots, split + 1, probes), np.insert(table, split + 1, found, axis=1)
 
-    cubic = Cubic(knots, table[0])
-    beta = blockwise(lambda x: np.clip(cubic(x), table[0].min(), table[0].max()), wanted, run.jobs)
-    fine = np.interp(np.arange(8 * len(knots) - 7) / 8, np.arange(len(knots)), knots)
-    return readings(beta, np.interp(ranked, fine, Cubic(knots, table[1])(fine)))
+    # The energy is summed over narrow bands of current, each at its mean.
+    starts = np.unique(below(np.interp(np.arange(1, 8 * len(knots) - 8) / 8, np.arange(len(knots)), knots)))
+    starts = np.append(0, starts[(starts > 0) & (starts < len(ranked))])
+    counts, cubic = np.diff(starts, append=len(ranked)), Cubic(knots, table[0])
+    energy = counts * Cubic(knots, table[1])(place(np.add.reduceat(ranked, starts) / counts))
+    return readings(lambda x: np.clip(cubic(x), table[0].min(), table[0].max()), energy)
 
 
 def solve(run: EngineRun, subarrays: Subarrays) -> Readings:

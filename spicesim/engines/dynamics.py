@@ -68,6 +68,11 @@ class Ramp(NamedTuple):
     beta: tuple[float, ...]
 
 
+def has_real_readout(circuit: Circuit) -> bool:
+    """It lags, or is a file, and so takes most of ngspice's time over a cell."""
+    return bool(circuit.lag or circuit.amplifier.file or circuit.readout.file)
+
+
 def bench_of(circuit: Circuit) -> ReadoutBench:
     return ReadoutBench.of(circuit, line_capacitance(circuit))
 

@@ -37,7 +37,7 @@ FRAMES = 8
 Opener = Callable[[], Solver]
 
 
-class Job(NamedTuple):
+class LoopJob(NamedTuple):
     """`controller` makes a controller, which gets the `values` of each tile. If `aimed`, those are its β.
 
     If all that it does is to `erase` the tile and write it, that is given too.
@@ -49,7 +49,7 @@ class Job(NamedTuple):
     erase: Reset | None = None
 
 
-def solve(run: EngineRun, job: Job, engine: str) -> Readings:
+def solve(run: EngineRun, job: LoopJob, engine: str) -> Readings:
     """Readings in the shape of the job's values, which has three axes."""
     design = run.design
     tiling = _tiling(design, job.values.shape[1:])
@@ -96,7 +96,9 @@ def _places(shape: tuple[int, ...], tile: tuple[int, ...]) -> list[tuple[int, sl
     ]
 
 
-def _tiles(design: Design, job: Job, tiling: Tiling, opener: Opener, numbers: range) -> Iterator[tuple[Readings, Tile]]:
+def _tiles(
+    design: Design, job: LoopJob, tiling: Tiling, opener: Opener, numbers: range
+) -> Iterator[tuple[Readings, Tile]]:
     """These tiles in turn, on one array."""
     places, controller = _places(job.values.shape, tiling.shape), job.controller()
     with closing(opener()) as simulation:
@@ -110,7 +112,7 @@ def _tiles(design: Design, job: Job, tiling: Tiling, opener: Opener, numbers: ra
             yield tile.finish(aimed=job.aimed), tile
 
 
-def _assembled(run: EngineRun, job: Job, tiling: Tiling, opener: Opener, jobs: int) -> Readings:
+def _assembled(run: EngineRun, job: LoopJob, tiling: Tiling, opener: Opener, jobs: int) -> Readings:
     places, maps = _places(job.values.shape, tiling.shape), dict[str, Floats]()
     costs, done = np.zeros((len(places), 2 + len(Peaks._fields))), [0]
 
@@ -136,7 +138,7 @@ def _assembled(run: EngineRun, job: Job, tiling: Tiling, opener: Opener, jobs: i
     return Readings(maps.pop("beta"), peaks, energy, maps, seconds=seconds, slowest=float(costs[:, 1].max()))
 
 
-def _stand_in(design: Design, job: Job) -> tuple[Design, Job, Tiling]:
+def _stand_in(design: Design, job: LoopJob) -> tuple[Design, LoopJob, Tiling]:
     """An array that ngspice follows quickly through every pass, with values from the lowest to the highest."""
     rows, columns = (2, 1) if design.amplifier.file else (3, 2)
     array = design.array
@@ -148,7 +150,7 @@ def _stand_in(design: Design, job: Job) -> tuple[Design, Job, Tiling]:
     return small, job._replace(values=values), _tiling(small, shape[1:])
 
 
-def _steps(design: Design, job: Job, tiling: Tiling, opener: Opener) -> list[Step]:
+def _steps(design: Design, job: LoopJob, tiling: Tiling, opener: Opener) -> list[Step]:
     return [step for _, tile in _tiles(design, job, tiling, opener, range(len(job.values))) for step in tile.steps]
 
 
@@ -180,7 +182,7 @@ def _labelled(audit: Audit, design: Design, small: Design) -> Audit:
     return replace(audit, array=None if small.array == design.array else (small.array.rows, small.array.columns))
 
 
-def _native_audit(run: EngineRun, job: Job, shortcuts: compiled.Shortcuts) -> Audit:
+def _native_audit(run: EngineRun, job: LoopJob, shortcuts: compiled.Shortcuts) -> Audit:
     small, job, tiling = _stand_in(run.design, job)
 
     @cache
@@ -199,7 +201,7 @@ def _native_audit(run: EngineRun, job: Job, shortcuts: compiled.Shortcuts) -> Au
     return _labelled(audit, run.design, small)
 
 
-def _converged(run: EngineRun, job: Job) -> tuple[int, Audit]:
+def _converged(run: EngineRun, job: LoopJob) -> tuple[int, Audit]:
     """The refinement at which the live loop reads what a replay with half the step does."""
     (small, job, tiling), refinement = _stand_in(run.design, job), 2
     while True:

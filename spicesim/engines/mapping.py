@@ -10,6 +10,7 @@ from circuits.arrays.subarrays import Floats, Subarrays
 from circuits.closed_form import eq13_applies, switching_current
 from spicesim.design import Design
 from spicesim.engines import curve, native
+from spicesim.engines.dynamics import has_real_readout
 from spicesim.engines.ideal import ideal_parts
 from spicesim.engines.parts import resistances
 from spicesim.engines.run import EngineRun
@@ -52,7 +53,7 @@ def steep_currents(design: Design) -> tuple[float, float]:
     run = EngineRun(
         design.changed({"array.rows": 1, "array.columns": 1, **ideal_parts(design, "program")}), jobs=1, audit=False
     )
-    compiled = curve.unsuited(design) and not native.unsuited(design)
+    compiled = (has_real_readout(design) or curve.unsuited(design)) and not native.unsuited(design)
     currents, beta = np.empty(0), np.empty(0)
     ends = np.array([0, design.pulse.full_current])
     for zoom in range(6):  # Each pass zooms in on what the last one found.

@@ -32,16 +32,16 @@ def written(run: EngineRun, currents: Floats, engine: str, controller: Controlle
         return _one_pulse(run, currents, engine)
     wanted = np.clip(aims(run, currents), *design.adc.window)
     if controller:
-        engine, found = _looped(run, loop.Job(lambda: controller, wanted, aimed=True), engine)
+        engine, found = _looped(run, loop.LoopJob(lambda: controller, wanted, aimed=True), engine)
     elif method == "verify":
         verify = partial(Verify, design.program, response(design), design.adc.window)
-        engine, found = _looped(run, loop.Job(verify, wanted, aimed=True), engine)
+        engine, found = _looped(run, loop.LoopJob(verify, wanted, aimed=True), engine)
     else:
         engine, found = _calibrated(run, wanted, engine)
     return engine, replace(found, aims=wanted)
 
 
-def _resetting(run: EngineRun, currents: Floats) -> loop.Job:
+def _resetting(run: EngineRun, currents: Floats) -> loop.LoopJob:
     design, reset = run.design, reset_of(run.design)
     if not reset.complete:
         run.notes.append(
@@ -54,7 +54,9 @@ def _resetting(run: EngineRun, currents: Floats) -> loop.Job:
         verify = Verify(design.program.for_reset(), response(design), design.adc.window) if anchored else None
         return partial(reset_and_write, full=design.pulse.full_current, reset=reset, verify=verify)
 
-    return loop.Job(controller, currents, aimed=False, erase=reset if reset.complete and reset.anchor is None else None)
+    return loop.LoopJob(
+        controller, currents, aimed=False, erase=reset if reset.complete and reset.anchor is None else None
+    )
 
 
 def _one_pulse(run: EngineRun, currents: Floats, engine: str) -> tuple[str, Readings]:
@@ -69,7 +71,7 @@ def _one_pulse(run: EngineRun, currents: Floats, engine: str) -> tuple[str, Read
     return engine, replace(found, beta=tiling.assemble(found.beta), detail=maps, **times)
 
 
-def _looped(run: EngineRun, job: loop.Job, engine: str) -> tuple[str, Readings]:
+def _looped(run: EngineRun, job: loop.LoopJob, engine: str) -> tuple[str, Readings]:
     return by_engine(run, engine, partial(loop.solve, run, job), looped=True)
 
 

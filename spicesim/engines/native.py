@@ -18,7 +18,7 @@ from spicesim.engines import spice
 from spicesim.engines.audit import FINEST, choose, compare, finer, passed
 from spicesim.engines.compiled import STEP_ERROR, TOLERANCE, opener, shortcuts_for, spread_over, step_error
 from spicesim.engines.cost import announce, native_seconds
-from spicesim.engines.dynamics import bench_of
+from spicesim.engines.dynamics import bench_of, has_real_readout
 from spicesim.engines.parts import drive_of, initial_resistance
 from spicesim.engines.readout import overdrive, unsettled
 from spicesim.engines.rows import interpolated
@@ -38,6 +38,9 @@ FILE_TOLERANCE = 1e-3
 
 Pair = tuple[Floats, Callable[[int], Floats]]
 """The β of this solver, and that of ngspice at a given refinement."""
+
+READOUTS = 8
+"""The most built-in readouts that lag in one audit."""
 
 STALLED = 15.0
 """Seconds after which a readout's file has stalled on the few cells of an audit."""
@@ -125,15 +128,17 @@ def simulate(run: EngineRun, subarrays: Subarrays, error: float = STEP_ERROR * T
 def _sample(run: EngineRun, subarrays: Subarrays, beta: Floats, error: float) -> tuple[EngineRun, Subarrays, Floats]:
     """Some subarrays to audit, with their β. If ngspice would take long over those, smaller ones of the same design."""
     design, chosen = run.design, choose(subarrays.currents, beta)
-    if design.amplifier.file or design.readout.file:  # A vendor's model takes ngspice seconds over each cell.
+    if from_file := bench_of(design).from_file:  # A vendor's model takes ngspice seconds over each cell.
         most, side = (4, 2) if design.topology.shared_rows else (3, 3)
-        ranked = chosen[np.argsort(beta[chosen].mean(axis=(1, 2)))]
-        chosen = np.unique(ranked[np.linspace(len(ranked) - 1, 0, max(most // beta[0].size, 1)).astype(int)])
     elif design.topology.shared_rows:
         most, side = 64, 6
     else:  # Other parts and pulses need a far shorter step, and a column's cost grows with the square of its rows.
         easy = eq13_applies(design) and design.pulse.coding == "amplitude" and not design.transistor
         most = side = 32 if easy else 4
+    if has_real_readout(design):  # Each subarray has one of its own.
+        count = max(most // beta[0].size, 1) if from_file else READOUTS
+        ranked = chosen[np.argsort(beta[chosen].mean(axis=(1, 2)))]
+        chosen = np.unique(ranked[np.linspace(len(ranked) - 1, 0, count).astype(int)])
     if subarrays.currents[0].size <= most:
         return run, subarrays[chosen], beta[chosen]
     array = design.array
