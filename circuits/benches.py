@@ -14,14 +14,14 @@ from circuits.small_signal import SmallSignalDeck
 
 MAX_POINTS = 100_000
 CELL_VECTORS = ("beta", "v1", "v2", "vcell#branch")
-PATIENT = tuple(
+VENDOR_OPTIONS = tuple(
     f"noinit noacct method=gear abstol=1e-9 itl1=1000 itl4=100 {more}"
     for more in ("", "rshunt=1e12", "pivrel=0.1", "rshunt=1e12 trtol=100")
 )
 """Vendors' op-amps are written for ngspice's own tolerances, and crawl under tighter ones. Some have nodes that all
 but float, or kinks that no step is short enough for."""
 
-PLAIN = ("noinit noacct method=gear", *PATIENT)
+USUAL_OPTIONS = ("noinit noacct method=gear", *VENDOR_OPTIONS)
 
 
 def device_deck(device: Part, volts: Points, *, spans: int = 1) -> Deck:
@@ -50,7 +50,7 @@ def amplifier_deck(amplifier: Part, middle: float, step: float) -> Deck:
             f"X{name} in_{name} minus {name} opamp",
             f"R{name} {name} minus 1e6",
         ]
-    return Deck("\n".join(lines), ("above", "below"), 1e-3, 1e-4, options=PLAIN, at_rest=True, most_steps=10_000)
+    return Deck("\n".join(lines), ("above", "below"), 1e-3, 1e-4, (), USUAL_OPTIONS, at_rest=True, most_steps=10_000)
 
 
 def _held(amplifier: Part, load: float) -> str:
@@ -64,13 +64,13 @@ def held_amplifier_deck(amplifier: Part, load: float, common: float, asked: floa
     """It saves the output, the inputs and their currents, at rest."""
     sources = [Source("vcommon", "common 0", [(0, common)]), Source("vasked", "asked 0", [(0, asked)])]
     vectors = ("out", "plus", "minus", "vplus#branch", "vminus#branch")
-    return Deck(_held(amplifier, load), vectors, 1e-9, 1e-9, sources, PLAIN, at_rest=True, most_steps=10_000)
+    return Deck(_held(amplifier, load), vectors, 1e-9, 1e-9, sources, USUAL_OPTIONS, at_rest=True, most_steps=10_000)
 
 
 def amplifier_input_deck(amplifier: Part, load: float, volts: float) -> SmallSignalDeck:
     """It saves the current into the + input for a volt on both, about `volts` there and at the output."""
     circuit = f"{_held(amplifier, load)}\nVcommon common 0 dc {volts!r} ac 0\nVasked asked 0 {volts!r}"
-    return SmallSignalDeck(circuit, ("vplus#branch",), ("vcommon",), (1e4, 1e5), 1, PLAIN)
+    return SmallSignalDeck(circuit, ("vplus#branch",), ("vcommon",), (1e4, 1e5), 1, USUAL_OPTIONS)
 
 
 def waveform_deck(circuit: Circuit, times: Floats, currents: Floats, refinement: int = 7) -> Deck:

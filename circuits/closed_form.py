@@ -1,25 +1,18 @@
 """The closed forms of Dong et al., under their equation numbers. Charge is in coulombs, and all else in SI."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from circuits.arrays.subarrays import Floats
 from circuits.circuit import Circuit
 from circuits.errors import CircuitError
 from circuits.parts.memristors import HP, Device
 from circuits.parts.readout import Readout
 
-Floats = NDArray[Any]
-
-
-def follows_eq3(device: Device) -> bool:
-    return isinstance(device, HP) and device.follows_eq3
-
 
 def eq13_applies(circuit: Circuit) -> bool:
     """Eq. 13 is this design's aim: the paper's device, written with a known charge."""
-    return follows_eq3(circuit.device) and circuit.pulse.drive == "current"
+    return isinstance(circuit.device, HP) and circuit.device.follows_eq3 and circuit.pulse.drive == "current"
 
 
 def eq8_applies(circuit: Circuit) -> bool:

@@ -9,6 +9,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from circuits.errors import CircuitError
 
+BOLTZMANN, CHARGE, ZERO_CELSIUS = 1.380649e-23, 1.602176634e-19, 273.15
+
 EXPONENTS = {"t": 12, "g": 9, "meg": 6, "k": 3, "": 0, "m": -3, "u": -6, "n": -9, "p": -12, "f": -15}
 _NUMBER = r"([+-]?(?:\d+\.?\d*|\.\d+))(?:e([+-]?\d+))?"
 _QUANTITY = re.compile(rf"{_NUMBER}\s*(meg|[tgkmunpf]?)(ohms?|Ω|hz|[svafm])?", re.IGNORECASE)
@@ -61,7 +63,8 @@ def duration(seconds: float) -> str:
 
 def nearest(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name."""
-    names = list(known)
+    if not (names := list(known)):
+        return "there are none"
     close = get_close_matches(name, names, n=1, cutoff=0.5)
     return f"did you mean {close[0]}?" if close else f"choose from {', '.join(names)}"
 

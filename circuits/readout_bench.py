@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from circuits.benches import PATIENT
+from circuits.benches import VENDOR_OPTIONS
 from circuits.circuit import Circuit
 from circuits.deck import Deck, Source
 from circuits.netlist.expressions import straightened_sinh, voltage
@@ -25,10 +25,10 @@ HELD = 0.5
 SLOW = 1e5
 """A ramp that lasts so many reads leaves the readout at rest throughout."""
 
-TRUSTING = f"{PATIENT[0]} reltol=0.1 vntol=1e-2"
+LOOSE_OPTIONS = f"{VENDOR_OPTIONS[0]} reltol=0.1 vntol=1e-2"
 """Accepts a guess that is known to be right. Rounding in a model's high gains would keep ngspice searching."""
 
-WATCHFUL = f"{PATIENT[0]} reltol=1e-4 trtol=1"
+FINE_OPTIONS = f"{VENDOR_OPTIONS[0]} reltol=1e-4 trtol=1"
 """Steps that follow a ringing of which nothing is known beforehand."""
 
 CELL = ("beta", "v1", "v2", "bcell#branch", "vread#branch")
@@ -121,7 +121,8 @@ class ReadoutBench:
     def _options(self) -> tuple[str, ...]:
         """Transistors take no notice of a guess at first, so they need Newton's method to run its course."""
         part = self.readout.part() if self.readout.file else self.amplifier.part()
-        return (*[TRUSTING] * (self.from_file and not any(one.kind in "qjm" for one in part.elements)), *PATIENT)
+        loose = self.from_file and not any(one.kind in "qjm" for one in part.elements)
+        return (LOOSE_OPTIONS, *VENDOR_OPTIONS) if loose else VENDOR_OPTIONS
 
     def noise_deck(self, ohms: float, guess: Guess) -> SmallSignalDeck:
         circuit = self._at_the_sample("the noise in beta", ohms, guess)
@@ -153,7 +154,7 @@ class ReadoutBench:
         for instance in (one.label for one in self.part.elements if one.kind == "x"):
             nodes += [f"xreadout.{instance}.{node}" for node in _free(self.amplifier.part())]
         circuit = self._circuit("a readout at rest", [_RESISTOR, "Vread source v1 0"], {})
-        deck = Deck(circuit, (*CELL, *nodes), slow, slow / 200, sources, PATIENT, at_rest=True, most_steps=5000)
+        deck = Deck(circuit, (*CELL, *nodes), slow, slow / 200, sources, VENDOR_OPTIONS, at_rest=True, most_steps=5000)
         return deck, [time for time, _ in ohms[1:4]]
 
     def step_deck(self, before: float, ohms: float, step: float, guess: Guess) -> Deck:
@@ -166,7 +167,7 @@ class ReadoutBench:
         read = [(0, amperes), (edge, -amperes), (width, -amperes), (width + edge, amperes), (2 * width, amperes)]
         sources = [Source("iin", "0 v1", read), Source("vohms", "ohms 0", [(0, before), (edge, ohms)])]
         circuit = self._circuit("from one row to the next", [_RESISTOR], guess)
-        options = (*[WATCHFUL] * unknown, *PATIENT)
+        options = (*[FINE_OPTIONS] * unknown, *VENDOR_OPTIONS)
         stop = (2 + HELD) * width
         return Deck(
             circuit, ("beta",), stop, step, sources, options, at_rest=True, most_steps=int(stop / step) + 20_000

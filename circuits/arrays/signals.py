@@ -81,9 +81,8 @@ def _inside(instance: Instance, parts: Mapping[str, Part]) -> Iterator[tuple[str
 
 def _names(part: Part) -> dict[str, str]:
     """Each node as the part's file calls it, if it has one, in the letters that any waveform viewer takes."""
-    written = getattr(part, "written", {})
     nodes = (*part.ports, *part.states, *(node for x in part.elements for node in x.nodes if node != "0"))
-    names = {node: written.get(node) or node.strip("_") for node in nodes}
+    names = {node: part.written.get(node) or node.strip("_") for node in nodes}
     spelled = str.maketrans({"+": "_plus", "-": "_minus"})
     return {
         node: re.sub(r"[^\w.]", "_", name.lower().translate(spelled), flags=re.ASCII) for node, name in names.items()

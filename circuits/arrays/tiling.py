@@ -71,13 +71,11 @@ def _faults(circuit: Circuit, built: tuple[int, int], stuck_at: tuple[float, flo
         draw = variation.stream("stuck").random(built)
         faults["stuck"] = np.select([draw < variation.stuck_low, draw >= 1 - variation.stuck_high], stuck_at, 0.0)
     if variation.drift or variation.drift_spread:
-        faults["drift"] = variation.age ** variation.stream("drift").normal(
-            variation.drift, variation.drift_spread, built
-        )
+        exponents = variation.stream("drift").normal(variation.drift, variation.drift_spread, built)
+        faults["drift"] = variation.age**exponents
     if variation.access_threshold and circuit.transistor:
-        faults["threshold"] = variation.access_threshold * variation.stream("threshold").normal(size=built).clip(
-            -SIGMAS, SIGMAS
-        )
+        deviations = variation.stream("threshold").normal(size=built).clip(-SIGMAS, SIGMAS)
+        faults["threshold"] = variation.access_threshold * deviations
     return faults
 
 

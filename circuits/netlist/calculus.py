@@ -60,6 +60,11 @@ def _chain(y: Term, slopes: list[Term]) -> Term:
     return ZERO
 
 
+def is_linear(x: Term, variable: Term) -> bool:
+    """Whether it depends on the variable, and as a straight line."""
+    return degrees([x], {variable})[x] == 1
+
+
 def degrees(terms: Sequence[Term], variables: Container[Term]) -> dict[Term, int]:
     """For the terms and all their parts: 0 if free of the `variables`, 1 if linear in them, and otherwise 2."""
     degree: dict[Term, int] = {}

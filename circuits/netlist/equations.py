@@ -27,14 +27,12 @@ from circuits.netlist.expressions import (
     voltage,
     without_tables,
 )
-from circuits.netlist.part import ROOM, Element, Part, State
+from circuits.netlist.part import ROOM, Element, Part, State, joined
+from circuits.quantities import BOLTZMANN, CHARGE, ZERO_CELSIUS
 
 MAX_ELEMENTS = 60
 CAPACITOR_SCALE = 1.0
 """Volts, for a capacitor in the network."""
-
-VOLTS_PER_KELVIN = 1.380649e-23 / 1.602176634e-19
-ZERO_CELSIUS = 273.15
 
 VOLTS, AMPS = Term("variable", names=("v",)), Term("variable", names=("i",))
 """Across the part, and into its first port."""
@@ -206,7 +204,7 @@ class _Network:
         if p["rs"].value:
             self._add(Element("r", f"{element.name} series", (anode, element.name), (p["rs"] / area,)))
             anode = element.name
-        v, slope = voltage(anode, cathode), p["n"] * (VOLTS_PER_KELVIN * (temperature + ZERO_CELSIUS))
+        v, slope = voltage(anode, cathode), p["n"] * (BOLTZMANN / CHARGE * (temperature + ZERO_CELSIUS))
         if temperature != ROOM:
             if p["cjo"].value or "bv" in model:
                 raise Uncompilable("a diode with a capacitance or a breakdown, away from 27 °C")
@@ -234,17 +232,14 @@ def _at(running: bool, x: Term) -> Term:
 
 def _refuse_a_third_terminal(part: Part, elements: list[Element]) -> None:
     """The part must pass no current to ground, and not notice if both ports rise together."""
-    side = set(part.ports)
-    while more := {node for x in elements if side.intersection(x.nodes) for node in x.nodes} - side:
-        side |= more
+    side = joined((x.nodes for x in elements), part.ports)
     if "0" in side:
         raise Uncompilable("a path from a terminal to ground")
     laws = [x.forced_voltage if x.forced_current is None else x.forced_current for x in elements]
     terms = [*(law for law in laws if law is not None), *(state.rate for state in part.states.values())]
     random = np.random.default_rng(0)
-    drawn: dict[str, Any] = defaultdict(
-        lambda: random.integers(-1024, 1024, 64) / 1024, {"0": 0.0}
-    )  # These add exactly.
+    # Multiples of a power of two add exactly.
+    drawn: dict[str, Any] = defaultdict(lambda: random.integers(-1024, 1024, 64) / 1024, {"0": 0.0})
 
     def leaf(rise: float, x: Term) -> Any:
         if x.kind == "v":

@@ -182,6 +182,16 @@ def ordered(terms: Iterable[Term]) -> Iterator[Term]:
             waiting += [(x, True), *((part, False) for part in reversed(x.parts))]
 
 
+def parameters_of(terms: Iterable[Term]) -> dict[str, float]:
+    """The nominal value of each one that the terms use."""
+    return {x.names[0]: x.value or 0.0 for x in ordered(terms) if x.kind == "parameter"}
+
+
+def exponentials(x: Term) -> list[Term]:
+    """The parts that are the exp or sinh of something that changes during a run, innermost first."""
+    return [y for y in ordered([x]) if y.kind in ("exp", "sinh") and y.value is None]
+
+
 def rewritten(terms: Iterable[Term], change: Callable[[Term], Term]) -> list[Term]:
     """The terms, with `change` applied to every part from the leaves up."""
     terms, done = list(terms), dict[Term, Term]()

@@ -12,12 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from circuits.netlist.calculus import degrees, derivatives
+from circuits.netlist.calculus import derivatives, is_linear
 from circuits.netlist.expressions import (
     Term,
     apply,
     clip,
     evaluate,
+    exponentials,
     ordered,
     rewritten,
     straightened_sinh,
@@ -37,8 +38,6 @@ LEAST_LAG, LAG_SHARE = 1e-13, 1e-8
 """A state that runs away closes on its stop with a time constant of these seconds, plus this share of the time so far.
 ngspice's shortest step is a share of its longest, so in a slow run it could not find the instant of a sudden stop."""
 
-_GROWING = ("exp", "sinh")
-
 
 @lru_cache(64)
 def guarded(device: Part) -> Part:
@@ -54,7 +53,7 @@ def _limited(node: str, state: State) -> Term:
     if state.runaway:
         lag, x = LEAST_LAG + LAG_SHARE * Term("time"), voltage(node)
         return clip(rate, (state.low - OVERSHOOT - x) / lag, (state.high + OVERSHOOT - x) / lag)
-    if any(x.kind in _GROWING and x.value is None for x in ordered([state.rate])):
+    if exponentials(state.rate):
         return clip(rate, -MOST_RATE * state.scale, MOST_RATE * state.scale)
     return rate
 
@@ -67,7 +66,7 @@ def _finite(x: Term) -> Term:
 def _straightened(amperes: Term, device: Part) -> Term:
     if any(x.kind == "pwl" for x in ordered([amperes])):
         return amperes
-    for growth in reversed([x for x in ordered([amperes]) if x.kind in _GROWING and x.value is None]):
+    for growth in reversed(exponentials(amperes)):
         if not _bounded(growth, device) and (factor := _least_factor(amperes, growth, device)):
             reach, (argument,) = max(math.log(2 * MOST_AMPERES / factor), 1), growth.parts
             held = apply("min", argument, reach)
@@ -90,7 +89,7 @@ def _least_factor(amperes: Term, growth: Term, device: Part) -> float:
     """The least that the current is of this exponential, at any state and a small drive; 0 unless it is a multiple."""
     stand_in = Term("variable")
     (amperes,) = substituted([amperes], {growth: stand_in})
-    if degrees([amperes], {stand_in})[amperes] != 1:
+    if not is_linear(amperes, stand_in):
         return 0.0
     random = np.random.default_rng(0)
     nodes: dict[str, Any] = defaultdict(lambda: random.uniform(-0.1, 0.1, 256), {"0": 0.0})

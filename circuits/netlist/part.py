@@ -1,6 +1,7 @@
 """A part of a circuit as data. Its SPICE text and its compiled kernel are both made from this."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -90,6 +91,20 @@ def element(kind: str, name: str, nodes: str, *fields: Field | float, senses: It
     return Element(kind, name, tuple(nodes.split()), values, tuple(senses))
 
 
+def joined(links: Iterable[Sequence[str]], start: Iterable[str]) -> set[str]:
+    """The nodes that can be reached from `start`, where each of `links` joins some. A path ends at ground."""
+    neighbours: dict[str, set[str]] = defaultdict(set)
+    for nodes in links:
+        for node in nodes:
+            neighbours[node].update(nodes)
+    found = set(waiting := list(start))
+    while waiting:
+        new = neighbours[waiting.pop()] - found
+        found |= new
+        waiting += new - {"0"}
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class State:
     """A quantity that begins at `start` and changes at `rate`, per second. Expressions read it as its node's voltage.
@@ -116,6 +131,7 @@ class Part:
     `starts` holds initial voltages of nodes. If `at_rest`, a run begins from an operating point; otherwise it begins
     from `starts` and the `states` alone. `notes` tell the user of any change that was made to their model.
     `temperature` is the °C that its expressions were worked out for, and that its deck must run at.
+    If it is from a file, `statements` are those that it was made from, and `written` has the file's name for each node.
     """
 
     title: str
@@ -127,6 +143,8 @@ class Part:
     at_rest: bool = False
     notes: tuple[str, ...] = ()
     temperature: float = ROOM
+    statements: frozenset[str] = frozenset()
+    written: Mapping[str, str] = field(default_factory=dict)
 
     def rewritten(self, rewrite: Rewrite) -> "Part":
         """With other expressions in its elements and its states' rates."""

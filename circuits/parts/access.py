@@ -7,7 +7,6 @@ from pydantic import Field
 
 from circuits.errors import CircuitError
 from circuits.netlist.part import Part
-from circuits.netlist.writer import subcircuit
 from circuits.parts.model_file import ModelFile, Pins
 from circuits.quantities import AnyCase, Number
 
@@ -38,11 +37,9 @@ class Access(ModelFile):
     idle: Number = Field(0.0, description="On the other word lines, V.")
     body: Number = Field(0.0, description="On the well, V.")
 
-    __hash__ = ModelFile.__hash__
-
     def model_post_init(self, context: Any) -> None:
         if self.file is not None:
-            subcircuit("access", self.part())  # Some faults of a file show only when its values are printed.
+            self._check_file("access")
         elif stated := [key for key, value in self if value not in (None, {}, 0)]:
             raise CircuitError(f"{stated[0]} needs a file")
 

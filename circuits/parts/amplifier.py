@@ -9,9 +9,8 @@ from pydantic import Field
 from circuits.errors import CircuitError
 from circuits.netlist.expressions import clip, current, parameter, term, voltage
 from circuits.netlist.part import Element, Part, element
-from circuits.netlist.writer import subcircuit
 from circuits.parts.model_file import ModelFile, Pins
-from circuits.quantities import NonNegative, Number, Positive, engineering
+from circuits.quantities import BOLTZMANN, ZERO_CELSIUS, NonNegative, Number, Positive, engineering
 
 DYNAMIC = ("second_pole", "output_resistance", "slew_rate", "voltage_noise")
 """The figures that have effect only beside a `bandwidth`."""
@@ -25,16 +24,12 @@ POLE = 1e-12
 NOISELESS = ("noisy", term(0))
 """For a resistor that only shapes a model's response."""
 
-BOLTZMANN = 1.380649e-23
-
 
 class Powered(ModelFile):
     """A part whose file may have supply pins."""
 
     supply: Positive | None = Field(None, description="On the positive supply pin of a `file`, V.")
     negative_supply: Number | None = Field(None, description="On its negative supply pin, V; −`supply` by default.")
-
-    __hash__ = ModelFile.__hash__
 
     @property
     def supplies(self) -> tuple[float, float] | None:
@@ -79,8 +74,6 @@ class Amplifier(Powered):
         None, description="The + and − inputs, the supplies if any, and the output, if `file` has another order."
     )
 
-    __hash__ = ModelFile.__hash__
-
     def model_post_init(self, context: Any) -> None:
         if self.negative_rail is not None and not self.negative_rail < (self.rail or -math.inf):
             raise CircuitError("negative_rail needs a rail above it")
@@ -90,7 +83,7 @@ class Amplifier(Powered):
         if own := [key for key in FIGURES if getattr(self, key)]:
             resets = " ".join(f"--set amplifier.{key}=default" for key in own)
             raise CircuitError(f"a file has its own {' and '.join(own)}; leave that out, or use {resets}")
-        subcircuit("opamp", self.part())  # Some faults of a file show only when its values are printed.
+        self._check_file("opamp")
 
     @property
     def typical(self) -> dict[str, tuple[float, str]]:
@@ -171,7 +164,7 @@ def _stages(amplifier: Amplifier) -> list[Element]:
     if bandwidth:
         elements.append(element("c", "pole", "inner 0", POLE))
     if density := amplifier.dynamic("voltage_noise"):  # A data sheet's figure, which holds at any temperature.
-        of_one_ohm = math.sqrt(4 * BOLTZMANN * (amplifier.temperature + 273.15))
+        of_one_ohm = math.sqrt(4 * BOLTZMANN * (amplifier.temperature + ZERO_CELSIUS))
         elements += [
             element("r", "noise", "noise 0", 1),
             element("g", "noise", "0 inner", gm * density / of_one_ohm, senses=[voltage("noise")]),

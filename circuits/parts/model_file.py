@@ -1,35 +1,19 @@
 """The keys that name a subcircuit in a user's file. The translator is imported only when one does."""
 
 from abc import abstractmethod
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, PrivateAttr
 
 from circuits.errors import CircuitError
-from circuits.netlist.builder import FilePart
 from circuits.netlist.part import ROOM, Part
+from circuits.netlist.writer import subcircuit
 from circuits.quantities import AnyCase, Number, Parameters
-
-if TYPE_CHECKING:
-    from circuits.readers.spice.library import Library
-    from circuits.readers.spice.wrappers import Request
-
-
-class ReadFile(Protocol):
-    """A model file, or one `section` of it, as it was read. Two are equal if they have the same name and content."""
-
-    path: Path
-    paths: set[Path]
-    section: str
-    digest: str
-
-    def excerpt(self, used: Container[str]) -> str:
-        """One file that holds only what is `used`, includes too."""
-
+from circuits.readers.base import ReadFile, Request
 
 _already_read: ContextVar[Mapping[object, ReadFile] | None] = ContextVar("already_read", default=None)
 _ambient: ContextVar[float] = ContextVar("ambient", default=ROOM)
@@ -79,8 +63,7 @@ class ModelFile(Parameters):
     @property
     def statements(self) -> frozenset[str]:
         """Those of the file that the part is made from."""
-        part = self.part()
-        return part.statements if isinstance(part, FilePart) else frozenset()
+        return self.part().statements
 
     @abstractmethod
     def part(self) -> Part: ...
@@ -100,21 +83,19 @@ class ModelFile(Parameters):
 
         return Library.read(path)
 
-    def _request(self) -> tuple["Library", "Request"]:
-        from circuits.readers.spice.wrappers import Request
-
-        return self._file(), Request(
-            self.name, tuple(self.parameters.items()), self.pins, self.dialect, self.temperature
-        )
-
-    def _file(self) -> Any:
-        """As `_read` gives it, read only once."""
+    def _request(self) -> tuple[Any, Request]:
+        """What a reader needs: the file as `_read` gives it, read only once, and the keys."""
         assert self.file is not None
         try:
             self._library = self._library or (_already_read.get() or {}).get(self.source) or self._read(Path(self.file))
         except OSError as error:
             raise CircuitError(f"cannot read {self.file}: {error.strerror}") from None
-        return self._library
+        parameters = tuple(self.parameters.items())
+        return self._library, Request(self.name, parameters, self.pins, self.temperature, self.dialect)
+
+    def _check_file(self, name: str) -> None:
+        """Print the part as the subcircuit `name`, as some faults of a file show only then."""
+        subcircuit(name, self.part())
 
 
 @contextmanager

@@ -8,7 +8,6 @@ from pydantic import Field
 
 from circuits.netlist.expressions import clip, parameter, term, voltage
 from circuits.netlist.part import Part, element
-from circuits.netlist.writer import subcircuit
 from circuits.parts.amplifier import NOISELESS, POLE, Powered
 from circuits.parts.model_file import Pins
 from circuits.quantities import NonNegative, Number, Parameters, Positive, Whole
@@ -54,13 +53,11 @@ class Readout(Powered):
     feedback_capacitance: NonNegative = Field(0.0, description="Across each of R5 and R10, F.")
     pins: Pins | None = Field(None, description="V1, V2, the supplies if any, and β, if `file` has another order.")
 
-    __hash__ = Powered.__hash__
-
     def model_post_init(self, context: Any) -> None:
         if self.file is None:
             self._refuse_keys_of_a_file()
         else:
-            subcircuit("readout", self.part())  # Some faults of a file show only when its values are printed.
+            self._check_file("readout")
 
     def part(self) -> Part:
         """The file's, or else Fig. 5(b) with an ideal divider. Its ports are V1, V2 and β."""

@@ -183,8 +183,6 @@ def test_what_does_not_reach_the_terminals_does_no_harm(written):
 
 
 class BehindAResistor(VerilogA):
-    __hash__ = VerilogA.__hash__
-
     def part(self):
         part = super().part()
         series = element("r", "series", f"source {part.ports[0]}", 5e3)

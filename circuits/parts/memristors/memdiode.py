@@ -79,9 +79,8 @@ class Memdiode(BuiltIn):
         if self.v_snap:  # The published snapback is a step in the current, which Newton's method could not follow.
             setting += s.eta_set * s.v_snap * (1 - 1 / (1 + clip(i / s.i_snap, 0, 100) ** 4))
         if self.gamma:  # The small addition keeps the slope finite at 0.
-            resetting = (apply("abs", x) + 1e-6) ** s.gamma * (resetting + apply("ln", s.tau_off)) - apply(
-                "ln", s.tau_off
-            )
+            offset = apply("ln", s.tau_off)
+            resetting = (apply("abs", x) + 1e-6) ** s.gamma * (resetting + offset) - offset
         speed = apply("exp", apply("min", where(v > 0, setting, resetting), -apply("ln", s.tau_min)))
         rate = ((v > 0) - x) * speed * apply("min", apply("abs", v) / AT_REST, 1)
         state = State(

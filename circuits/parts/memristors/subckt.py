@@ -5,7 +5,6 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from circuits.netlist.part import Part
-from circuits.netlist.writer import subcircuit
 from circuits.parts.memristors.base import Device, check_range
 from circuits.parts.model_file import ModelFile, Pins
 from circuits.quantities import AnyCase, Positive
@@ -22,12 +21,10 @@ class Subckt(ModelFile, Device):
     r_low: Positive | None = Field(None, description=f"The lowest resistance that it reaches, Ω. {_MEASURED}")
     r_high: Positive | None = Field(None, description=f"The highest resistance that it reaches, Ω. {_MEASURED}")
 
-    __hash__ = ModelFile.__hash__
-
     def model_post_init(self, context: Any) -> None:
         if self.r_low and self.r_high:
             check_range(self.r_low, self.r_high)
-        subcircuit("memristor", self.part())  # Some faults of a file show only when its values are printed.
+        self._check_file("memristor")
 
     def part(self) -> Part:
         from circuits.readers.spice.wrappers import memristor

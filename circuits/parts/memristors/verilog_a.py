@@ -8,8 +8,9 @@ from pydantic import Field
 from circuits.errors import CircuitError
 from circuits.netlist.part import Part
 from circuits.parts.memristors.subckt import Subckt
-from circuits.parts.model_file import ReadFile, Table
+from circuits.parts.model_file import Table
 from circuits.quantities import AnyCase
+from circuits.readers.base import ReadFile
 
 
 class VerilogA(Subckt):
@@ -22,28 +23,18 @@ class VerilogA(Subckt):
     )
     initial: Table = Field({}, description="A table of starting values for states that the model holds on nodes.")
 
-    __hash__ = Subckt.__hash__
-
     def model_post_init(self, context: Any) -> None:
         if self.dialect:
             raise CircuitError("dialect is for SPICE files; leave it out")
         super().model_post_init(context)
 
     def _read(self, path: Path) -> ReadFile:
-        from circuits.readers.verilog_a.source import Source
+        from circuits.readers.verilog_a.source import VerilogFile
 
-        return Source(path)
+        return VerilogFile(path)
 
     def part(self) -> Part:
         from circuits.readers.verilog_a.device import memristor
-        from circuits.readers.verilog_a.module import Request
 
-        request = Request(
-            self.name,
-            tuple(self.parameters.items()),
-            self.pins,
-            self.temperature,
-            self.time_step,
-            tuple(self.initial.items()),
-        )
-        return memristor(self._file(), request)
+        file, request = self._request()
+        return memristor(file, request._replace(time_step=self.time_step, initial=tuple(self.initial.items())))

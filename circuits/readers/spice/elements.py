@@ -90,7 +90,7 @@ def _instance(caller: Scope, word: str, cursor: Cursor) -> None:
     scope.pins = {pin: caller.node(node) for pin, node in zip(block.pins, nodes, strict=True) if pin != "0"}
     for key, tree in cursor.assignments().items():
         if key not in (known := block.names("parameter")):
-            raise Fault(f"{name} has no parameter {key}" + f"; {nearest(key, known)}" * bool(known))
+            raise Fault(f"{name} has no parameter {key}; {nearest(key, known)}")
         scope.passed[key] = Definition(caller.netlist.line, tree)
     for key in scope.passed:
         scope.parameter(key)

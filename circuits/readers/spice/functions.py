@@ -8,15 +8,16 @@ from typing import NamedTuple
 
 from circuits.netlist.expressions import LOGIC, PLAIN, Term, apply, clip, segments, term
 from circuits.netlist.origin import Fault
-from circuits.quantities import nearest
+from circuits.quantities import BOLTZMANN, CHARGE, ZERO_CELSIUS, nearest
+from circuits.readers.maths import Maths
 
 CONSTANTS = {
     "pi": math.pi,
     "e": math.e,
-    "boltz": 1.380649e-23,
-    "echarge": 1.602176634e-19,
+    "boltz": BOLTZMANN,
+    "echarge": CHARGE,
     "planck": 6.62607015e-34,
-    "kelvin": -273.15,
+    "kelvin": -ZERO_CELSIUS,
     "gmin": 1e-12,
     "true": 1.0,
     "false": 0.0,
@@ -25,6 +26,7 @@ ASK = 'say which the file is for with dialect = "ngspice", "ltspice" or "pspice"
 _RANDOM = ("rand", "random", "white", "gauss", "agauss", "unif", "aunif", "mc", "flat")
 _SYNONYMS = {"log": "ln", "sign": "sgn", "arctan": "atan", "arcsin": "asin", "arccos": "acos", "<>": "!="}
 _SYNONYMS |= {"ternary_fcn": "?", "tbl": "table", "%": "mod"}
+_MATHS = Maths(apply, least=1e-30)
 
 
 class Dialect(NamedTuple):
@@ -65,40 +67,22 @@ def _never_negative(x: Term) -> bool:
     return x.kind in ("abs", "exp", "sqrt", "cosh", "pow") or is_truth(x)
 
 
-def _magnitude(x: Term, y: Term) -> Term:
-    """|x|^y. ngspice stops where the slope is infinite, so a base that moves is kept off zero."""
-    base = apply("abs", x)
-    return apply("pow", apply("max", base, 1e-30) if x.value is None and (y.value or 0) < 2 else base, y)
-
-
-def _signed(x: Term, y: Term) -> Term:
-    return x * _magnitude(x, y - 1) if x.value is None else apply("sgn", x) * _magnitude(x, y)
-
-
 def _power(dialect: Dialect, x: Term, y: Term) -> Term:
-    """As in algebra, unless the user named a simulator that drops the sign of the base.
-
-    The nominal exponent settles the sign, so that the model keeps its symmetry when the exponent varies.
-    """
+    """As in algebra, unless the user named a simulator that drops the sign of the base, or gives the real part."""
     if _never_negative(x) or dialect.named in ("pspice", "ngspice"):
-        return _magnitude(x, y)
-    if y.value is not None and y.value % 1 == 0:
-        if y.value % 2 and not dialect.named and (x.value is None or x.value < 0):
-            dialect.note(
-                "an odd power keeps its sign, as in LTspice; for ngspice or PSpice, which drop it, set dialect"
-            )
-        return _signed(x, y) if y.value % 2 else _magnitude(x, y)
-    if y.value is None or dialect.named == "ltspice":  # LTspice gives the real part.
-        turned = apply("<", x, 0) if dialect.named else apply("&&", x < 0, apply("==", y, apply("floor", y)))
-        return _magnitude(x, y) * apply("?", turned, apply("cos", y * math.pi), 1)
-    return _magnitude(x, y) if (x.value or 0) >= 0 else term(math.nan)
+        return _MATHS.magnitude(x, y)
+    if dialect.named == "ltspice" and (y.value is None or y.value % 1):
+        return _MATHS.real_power(x, y, x < 0)
+    if not dialect.named and (y.value or 0) % 2 == 1 and (x.value is None or x.value < 0):
+        dialect.note("an odd power keeps its sign, as in LTspice; for ngspice or PSpice, which drop it, set dialect")
+    return _MATHS.power(x, y)
 
 
 def _pwr(dialect: Dialect, x: Term, y: Term) -> Term:
     keeps_sign = dialect.ngspice is not False and dialect.behavioural and not _never_negative(x)
     if keeps_sign and dialect.ngspice is None and (x.value is None or x.value < 0):
         raise Fault(f"pwr() keeps the sign of its base in ngspice, and drops it in LTspice and PSpice; {ASK}")
-    return _signed(x, y) if keeps_sign and dialect.ngspice else _magnitude(x, y)
+    return _MATHS.signed(x, y) if keeps_sign and dialect.ngspice else _MATHS.magnitude(x, y)
 
 
 def table(x: Term, points: Sequence[Term], *, extend: bool = False) -> Term:
@@ -130,20 +114,11 @@ def _limit(x: Term, a: Term, b: Term) -> Term:
     return clip(x, apply("min", a, b), apply("max", a, b))
 
 
-def _whole(x: Term) -> Term:
-    return apply("sgn", x) * apply("floor", apply("abs", x))
-
-
-def _nearest(x: Term, *, even: bool) -> Term:
+def _rounded(x: Term, *, even: bool) -> Term:
     """A half goes up, or to the `even` side. ngspice reads 0.5 as a little less, so it cannot simply be added."""
     down, up = apply("floor", x), apply("ceil", x)
     tie = apply("?", apply("cos", down * math.pi) > 0, down, up) if even else up
     return apply("?", x - down < up - x, down, apply("?", x - down > up - x, up, tie))
-
-
-def _atan2(y: Term, x: Term) -> Term:
-    turn = apply("?", apply("<", y, 0), -math.pi, math.pi) * apply("<", x, 0)
-    return apply("atan", y / x) + turn
 
 
 def _guarded(name: str, guard: Callable[[Term], Term]) -> Callable[[Term], Term]:
@@ -168,10 +143,10 @@ def _functions(dialect: Dialect) -> dict[str, tuple[int, Callable[..., Term]]]:
         "pow": (2, partial(_power, algebra if dialect.ngspice_parameter else dialect)),
         "xor": (2, lambda a, b: apply("!=", _high(a), _high(b))),
         "pwr": (2, partial(_pwr, dialect)),
-        "pwrs": (2, _signed),
+        "pwrs": (2, _MATHS.signed),
         "sqr": (1, lambda x: x * x),
         "hypot": (2, lambda x, y: apply("sqrt", x * x + y * y)),
-        "atan2": (2, _atan2),
+        "atan2": (2, _MATHS.atan2),
         "?": (3, lambda c, a, b: apply("?", _nonzero(c), a, b)),
         "if": (3, lambda c, a, b: apply("?", _high(c), a, b)),
         "&": (2, lambda a, b: apply("&&", _high(a), _high(b))),
@@ -184,10 +159,10 @@ def _functions(dialect: Dialect) -> dict[str, tuple[int, Callable[..., Term]]]:
         "u2": (1, lambda x: clip(x, 0, 1)),
         "uramp": (1, lambda x: apply("max", x, 0)),
         "limit": (3, _limit),
-        "int": (1, _whole),
-        "round": (1, partial(_nearest, even=False)),
-        "nint": (1, partial(_nearest, even=True)),
-        "mod": (2, lambda a, b: a - b * _whole(apply("/", a, b))),
+        "int": (1, _MATHS.truncated),
+        "round": (1, partial(_rounded, even=False)),
+        "nint": (1, partial(_rounded, even=True)),
+        "mod": (2, lambda a, b: a - b * _MATHS.truncated(apply("/", a, b))),
         "table": (-5, lambda x, *points: table(x, points)),
         "pwl": (-5, lambda x, *points: table(x, points, extend=True)),
     }

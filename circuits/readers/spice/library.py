@@ -1,6 +1,5 @@
 """A model file's definitions, found but not yet interpreted, so that a fault in an unused one does no harm."""
 
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Container
@@ -11,6 +10,7 @@ from typing import Any, NamedTuple
 from circuits.errors import CircuitError
 from circuits.netlist.origin import Line
 from circuits.quantities import nearest
+from circuits.readers.base import ReadFile
 from circuits.readers.spice.lines import read_lines
 from circuits.readers.spice.syntax import NAME, Cursor, Tree
 
@@ -82,13 +82,12 @@ def _content(definition: Definition) -> Any:
     return block.pins, [line.text for line in block.statements], inner
 
 
-class Library:
+class Library(ReadFile):
     """One `section` of a file, or all that is outside its `sections`, with its includes.
 
     `ngspice` says whether its syntax is ngspice's, if it shows.
 
     `settings` holds the text of each option, of `temp` and of `uic`, and `globals` the `.global` nodes.
-    Libraries are equal if their files have the same name and statements.
     """
 
     @classmethod
@@ -96,15 +95,13 @@ class Library:
         return cls(path, section, *read_lines(path, section))
 
     def __init__(self, path: Path, section: str, lines: list[Line], sections: list[str]) -> None:
-        self.section, self.sections = section, sections
+        super().__init__(path, {path, *(line.path for line in lines)}, (line.text for line in lines), section)
+        self.sections, self.lines, self.top = sections, lines, Subcircuit()
         self.syntaxes = [
             name
             for name, signs in _SYNTAXES.items()
             if any(signs.search(line.text) or line.text == _SYNTAX_TITLE.format(name) for line in lines)
         ]
-        self.path, self.lines, self.top = path, lines, Subcircuit()
-        self.paths = {path, *(line.path for line in lines)}
-        self.digest = hashlib.sha256(repr([path.name + section, *(line.text for line in lines)]).encode()).hexdigest()
         self.ngspice = self.syntaxes == ["ngspice"] if len(self.syntaxes) == 1 else None
         self.settings: dict[str, list[Definition]] = defaultdict(list)
         self.globals = {node for line in lines if line.word == ".global" for node in line.text.split()[1:]}
@@ -114,12 +111,6 @@ class Library:
                 self._place(line, blocks)
         if header := blocks[-1].header:
             raise header.error("this subcircuit has no .ends")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Library) and self.digest == other.digest
-
-    def __hash__(self) -> int:
-        return hash(self.digest)
 
     def _place(self, line: Line, blocks: list[Subcircuit]) -> None:
         block, cursor = blocks[-1], Cursor(line.text.removeprefix(line.word))

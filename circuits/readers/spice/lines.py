@@ -24,7 +24,7 @@ def read_lines(path: Path, section: str = "") -> tuple[list[Line], list[str]]:
     reader = _Reader()
     names = [name for name in reader.sections(path) if name]
     if section and section not in names:
-        raise CircuitError(f"{path} has no section {section!r}; {nearest(section, names) if names else 'it has none'}")
+        raise CircuitError(f"{path} has no section {section!r}; {nearest(section, names)}")
     return list(reader.expand(path, section, ())), names
 
 

@@ -1,23 +1,21 @@
 """One instance of a subcircuit: what its names stand for."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from circuits.netlist.builder import MAX_ELEMENTS, MAX_TERMS, Netlist
 from circuits.netlist.expressions import Term, current, parameter, term, voltage
 from circuits.netlist.origin import Fault, Line
 from circuits.netlist.part import ROOM, parameter_name
 from circuits.quantities import nearest
+from circuits.readers.base import MAX_SIZE, Request
+from circuits.readers.spice.builder import MAX_ELEMENTS, MAX_TERMS, Netlist
 from circuits.readers.spice.functions import CONSTANTS, Dialect, Functions
 from circuits.readers.spice.library import Definition, Library, Subcircuit
 from circuits.readers.spice.operators import worked_out
 from circuits.readers.spice.syntax import Cursor, Tree
 
-MAX_SIZE = 100_000
 GROUNDS = ("0", "gnd", "gnd!")
-
-# ngspice gives these a meaning of their own, so a parameter that has such a name gains an underscore.
 
 
 class Translation:
@@ -27,17 +25,10 @@ class Translation:
     those of nodes, until all are known. If `nominal`, a statistical function gives its mean.
     """
 
-    def __init__(
-        self,
-        library: Library,
-        outermost: Subcircuit,
-        named: str | None,
-        given: Mapping[str, float],
-        variable: bool,
-        temperature: float,
-    ) -> None:
-        self.library, self.outermost, self.given, self.variable = library, outermost, given, variable
-        self.netlist, self.steps, self.nominal = Netlist(temperature), 0, False
+    def __init__(self, library: Library, outermost: Subcircuit, request: Request, variable: bool) -> None:
+        self.library, self.outermost, self.given, self.variable = library, outermost, dict(request.parameters), variable
+        self.netlist, self.steps, self.nominal = Netlist(request.temperature), 0, False
+        named = request.dialect
         self.dialect = Dialect(named, named == "ngspice" if named else library.ngspice, self.netlist.notes.append)
         self.functions = {flag: Functions(self.dialect._replace(behavioural=flag)) for flag in (False, True)}
         self.file = Scope(self, library.top)

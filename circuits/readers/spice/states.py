@@ -1,30 +1,19 @@
 """Where a model's states start."""
 
 import re
-from collections.abc import Sequence
 
-from circuits.netlist.builder import HOLD, Netlist
 from circuits.netlist.expressions import apply, current, ordered, term, voltage
-from circuits.netlist.part import RUNNING, Element
+from circuits.netlist.part import RUNNING, Element, joined
+from circuits.readers.spice.builder import HOLD, Netlist
 from circuits.readers.spice.scope import Translation
 
 CURRENT_SOURCES = ("bi", "i", "g", "f")
 
 
-def joined(netlist: Netlist, start: set[str], without: Sequence[str] = ()) -> set[str]:
-    """The nodes that elements, except those of the kinds `without`, join to `start` by a way other than ground."""
-    touching, found, waiting = netlist.touching(), set(start), list(start)
-    while waiting:
-        for element in touching[waiting.pop()]:
-            new = set() if element.kind in without else set(element.nodes) - found - {"0"}
-            found |= new
-            waiting += new
-    return found
-
-
 def leak_floating_nodes(netlist: Netlist, pins: set[str]) -> None:
     """A node with no path for direct current starts where its sources balance, or else at zero."""
-    held = joined(netlist, {"0", *pins, *netlist.starts}, without=("c", *CURRENT_SOURCES))
+    conducting = (x.nodes for x in netlist.elements.values() if x.kind not in ("c", *CURRENT_SOURCES))
+    held = joined(conducting, ["0", *pins, *netlist.starts])
     for node in [node for node in netlist.touching() if node not in held]:
         netlist.add("bi", (node, "0"), apply("?", RUNNING, 0, voltage(node) * 1e-12))
 
@@ -35,10 +24,8 @@ def _timed(element: Element) -> bool:
 
 def start_from_zero(whole: Translation) -> None:
     """As `uic` does: each capacitor starts at its own initial voltage, or else at that of its nodes, or else at 0."""
-    netlist, touching, nodes = whole.netlist, whole.netlist.touching(), dict(whole.initial)
-    for node, (_, line) in nodes.items():
-        if node not in touching:
-            raise line.error(f"nothing is connected to the node {netlist.written.get(node, node)}")
+    netlist, nodes = whole.netlist, whole.initial
+    netlist.refuse_unconnected(nodes)
     starts, grounded, shared = {}, dict[str, float | None](), set[str]()
     for name, own in whole.charged.items():
         high, low = (element := netlist.elements[name]).nodes

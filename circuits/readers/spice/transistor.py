@@ -5,24 +5,25 @@ from functools import lru_cache
 from circuits.errors import CircuitError
 from circuits.netlist.part import Part
 from circuits.quantities import nearest
+from circuits.readers.base import Request
 from circuits.readers.spice.library import Definition, Library, Subcircuit
 from circuits.readers.spice.models import BIN, GEOMETRY, TYPES
-from circuits.readers.spice.wrappers import Model, Request
+from circuits.readers.spice.wrappers import Outermost
 
 PORTS = ("drain", "gate", "source", "body")
 
 
 @lru_cache(64)
 def transistor(library: Library, request: Request) -> Part:
-    """Statistical functions take their nominal values, as `variation.threshold` is the mismatch."""
-    model = Model(library, request, variable=False, found=_card(library, request))
+    """Statistical functions take their nominal values, as `variation.access_threshold` is the mismatch."""
+    model = Outermost(library, request, variable=False, found=_card(library, request))
     model.whole.nominal, pins = True, request.pins or tuple(model.pins)
     if len(pins) != len(PORTS):
         raise model.header.error(f"{len(pins)} pins are given for {model.name}; list in pins its {', '.join(PORTS)}")
     model.connect(dict(zip(pins, PORTS, strict=True)))
     if not any(element.kind == "m" for element in model.netlist.elements.values()):
         raise model.header.error(f"{model.name} holds no MOSFET")
-    return model.netlist.part(model.title(), PORTS, at_rest=False)
+    return model.part(PORTS, at_rest=False)
 
 
 def _card(library: Library, request: Request) -> tuple[str, Definition] | None:

@@ -4,20 +4,19 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import lru_cache
-from typing import NamedTuple
 
 from circuits.errors import CircuitError
 from circuits.netlist.expressions import LOGIC, Term, ordered, parameter, term
-from circuits.netlist.part import Element, Part
+from circuits.netlist.part import Element, Part, joined
 from circuits.netlist.states import with_states
 from circuits.quantities import nearest
+from circuits.readers.base import Request
 from circuits.readers.spice.elements import expand
 from circuits.readers.spice.library import Definition, Library
 from circuits.readers.spice.scope import Scope, Translation
 from circuits.readers.spice.states import (
     CURRENT_SOURCES,
     isolate_at_rest,
-    joined,
     leak_floating_nodes,
     needs_operating_point,
     open_inductor_loops,
@@ -45,26 +44,14 @@ MOST_PROBES = 24
 Supplies = tuple[float, float] | None
 
 
-class Request(NamedTuple):
-    """What the design says about a file."""
-
-    name: str | None
-    parameters: tuple[tuple[str, float], ...]
-    pins: tuple[str, ...] | None
-    dialect: str | None
-    temperature: float
-
-
-class Model:
-    """The subcircuit that is asked for, or one that was `found` otherwise, ready to be connected."""
+class Outermost:
+    """The subcircuit that becomes the part: the one that is asked for, unless another was `found`."""
 
     def __init__(
         self, library: Library, request: Request, *, variable: bool, found: tuple[str, Definition] | None = None
     ) -> None:
         self.name, (self.header, block) = found or library.subcircuit(request.name)
-        whole = self.whole = Translation(
-            library, block, request.dialect, dict(request.parameters), variable, request.temperature
-        )
+        whole = self.whole = Translation(library, block, request, variable)
         self.library, self.netlist, self.pins = library, whole.netlist, block.pins
         self.request = request
         self.scope = Scope(whole, block, whole.file, whole.file)
@@ -73,8 +60,7 @@ class Model:
         known = self.scope.names("parameter")
         for name, _ in request.parameters:
             if not self.scope.find("parameter", name):
-                hint = nearest(name, known) if known else "it has none"
-                raise self.header.error(f"{self.name} has no parameter {name!r}; {hint}")
+                raise self.header.error(f"{self.name} has no parameter {name!r}; {nearest(name, known)}")
         for pin in request.pins or ():
             if pin not in self.pins:
                 raise self.header.error(f"{self.name} has no pin {pin!r}; its pins are {', '.join(self.pins)}")
@@ -109,8 +95,8 @@ class Model:
                     "this follows the clock, and cells are written at different times; compare time only with 0",
                 )
 
-    def title(self) -> str:
-        return f"Translated from {self.library.path.name}, {self.name}"
+    def part(self, ports: tuple[str, ...], *, at_rest: bool) -> Part:
+        return self.netlist.part(self.library.title(self.name), ports, at_rest=at_rest)
 
 
 def _follows_clock(x: Term) -> bool:
@@ -119,7 +105,7 @@ def _follows_clock(x: Term) -> bool:
     return timed and not (x.kind in LOGIC and any(part.value == 0 for part in x.parts))
 
 
-def _refuse_loose_ends(model: Model) -> None:
+def _refuse_loose_ends(model: Outermost) -> None:
     """In a model as small as a device's, a node that goes nowhere is a misspelt one."""
     netlist = model.netlist
     sensed = {node for element in netlist.elements.values() for node in element.probes("v")}
@@ -131,14 +117,14 @@ def _refuse_loose_ends(model: Model) -> None:
 
 @lru_cache(64)
 def memristor(library: Library, request: Request) -> Part:
-    model = Model(library, request, variable=True)
+    model = Outermost(library, request, variable=True)
     netlist, header = model.netlist, model.header
     if len(model.pins) < 2 or len(request.pins or "pn") != 2:
         raise header.error(f"a device has two terminals, not {len(request.pins or model.pins)}")
     top, bottom = request.pins or model.pins[:2]
     model.connect({top: "top__", bottom: "bottom__"})
     _refuse_loose_ends(model)
-    if not request.pins and "bottom__" not in joined(netlist, {"top__"}):
+    if not request.pins and "bottom__" not in joined((x.nodes for x in netlist.elements.values()), ["top__"]):
         raise header.error(f"nothing joins {top} to {bottom}; correct the file, or name the two terminals with pins")
     netlist.join_shorts(("top__", "bottom__"))
     capacitors = [x for x in netlist.elements.values() if x.kind == "c"]
@@ -149,10 +135,10 @@ def memristor(library: Library, request: Request) -> Part:
     terminal = "terminal__" if at_rest else "top__"
     if at_rest:
         isolate_at_rest(netlist, terminal, "top__", "bottom__")
-    return with_states(netlist.part(model.title(), (terminal, "bottom__"), at_rest=at_rest))
+    return with_states(model.part((terminal, "bottom__"), at_rest=at_rest))
 
 
-def _powered(model: Model, roles: Mapping[str, tuple[str, str]], supplies: Supplies, section: str) -> None:
+def _powered(model: Outermost, roles: Mapping[str, tuple[str, str]], supplies: Supplies, section: str) -> None:
     """Build a part whose pins have these `roles`, with or without the supplies."""
     netlist, listed = model.netlist, model.request.pins
     pins = listed or tuple(model.pins)
@@ -181,25 +167,25 @@ def _powered(model: Model, roles: Mapping[str, tuple[str, str]], supplies: Suppl
 
 @lru_cache(64)
 def opamp(library: Library, request: Request, offset: float, supplies: Supplies, farads: float) -> Part:
-    model = Model(library, request, variable=False)
+    model = Outermost(library, request, variable=False)
     _powered(model, _OPAMP, supplies, "amplifier")
     model.netlist.add("v", ("shifted", "inp"), parameter("offset", offset))
     for node in ("inp", "inn") if farads else ():
         model.netlist.add("c", (node, "0"), term(farads))
-    return model.netlist.part(model.title(), ("inp", "inn", "out"), at_rest=True)
+    return model.part(("inp", "inn", "out"), at_rest=True)
 
 
 @lru_cache(64)
 def readout(library: Library, request: Request, supplies: Supplies) -> Part:
-    model = Model(library, request, variable=False)
+    model = Outermost(library, request, variable=False)
     _powered(model, _READOUT, supplies, "readout")
-    return model.netlist.part(model.title(), ("v1", "v2", "beta"), at_rest=True)
+    return model.part(("v1", "v2", "beta"), at_rest=True)
 
 
 @lru_cache(16)
 def opened_readout(library: Library, request: Request, supplies: Supplies) -> tuple[Part, dict[str, str]]:
     """Instances are known by their paths, outermost first. Only its loop gain can show that one is an op-amp."""
-    model, probes = Model(library, request, variable=False), dict[str, str]()
+    model, probes = Outermost(library, request, variable=False), dict[str, str]()
 
     def probe(instance: Scope) -> None:
         if len(pins := list(instance.pins)) in (3, 5) and len(probes) < MOST_PROBES:
@@ -210,7 +196,7 @@ def opened_readout(library: Library, request: Request, supplies: Supplies) -> tu
 
     model.whole.before_instance = probe
     _powered(model, _READOUT, supplies, "readout")
-    part = model.netlist.part(model.title(), ("v1", "v2", "beta"), at_rest=True)
+    part = model.part(("v1", "v2", "beta"), at_rest=True)
     probes = {path: node for path, node in probes.items() if node in model.netlist.elements}
     feeds = (Element("i", node, ("0", node), (term(0),)) for node in probes.values())
     return replace(part, elements=(*part.elements, *feeds)), probes

@@ -115,6 +115,10 @@ class Algebra:
     def slope(self, x: Term, leaf: Term) -> Term:
         return self.put(derivatives([x], leaf)[0], {})
 
+    def root(self, line: Term, leaf: Term) -> Term:
+        """The value of the leaf at which a formula that is linear in it is zero."""
+        return self("/", self.put(line, {leaf: self.zero}), self("*", -1, self.slope(line, leaf)))
+
 
 def leaves(*terms: Term) -> list[Term]:
     return [x for x in ordered(terms) if not x.parts and x.kind != "number"]

@@ -3,20 +3,20 @@
 import math
 from functools import lru_cache
 
-from circuits.netlist.builder import MAX_TERMS, FilePart
-from circuits.netlist.calculus import degrees
-from circuits.netlist.expressions import Term, current, evaluate, ordered, term
-from circuits.netlist.part import Element, Part
+from circuits.netlist.calculus import is_linear
+from circuits.netlist.expressions import Term, current, evaluate, ordered, parameters_of, term
+from circuits.netlist.part import Element, Part, joined
+from circuits.readers.base import MAX_SIZE, Request
 from circuits.readers.verilog_a import memory
 from circuits.readers.verilog_a.algebra import Algebra, leaves
 from circuits.readers.verilog_a.execution import Execution
-from circuits.readers.verilog_a.model import Branch, Change, Model, main_path, touching
-from circuits.readers.verilog_a.module import BOTTOM, TERMINALS, TOP, Module, Request
+from circuits.readers.verilog_a.model import Branch, Derivative, Model, main_path, touching
+from circuits.readers.verilog_a.module import BOTTOM, TERMINALS, TOP, Module
 from circuits.readers.verilog_a.nodes import changes_of_states, without_side_nodes
 from circuits.readers.verilog_a.operators import Operators
 from circuits.readers.verilog_a.polarity import keep_power_positive
 from circuits.readers.verilog_a.rest import Rest
-from circuits.readers.verilog_a.source import Source
+from circuits.readers.verilog_a.source import VerilogFile
 from circuits.readers.verilog_a.stops import as_states, limits_of
 
 MAX_ENTRIES = 100
@@ -27,7 +27,7 @@ FARADS = 1e-12
 
 
 @lru_cache(64)
-def memristor(source: Source, request: Request) -> Part:
+def memristor(source: VerilogFile, request: Request) -> Part:
     module = Module(source, request)
     with module.line.blame():
         model = _recovered(module)
@@ -41,12 +41,12 @@ def memristor(source: Source, request: Request) -> Part:
         _refuse_faults(model)
         elements = _elements(model)
     terms = [*model.terms, *(x for element in elements for x in element.terms)]
-    return FilePart(
-        f"Translated from {source.path.name}, {module.name}",
+    return Part(
+        source.title(module.name),
         TERMINALS,
         tuple(elements),
         states,
-        {x.names[0]: x.value or 0.0 for x in leaves(*terms) if x.kind == "parameter"},
+        parameters_of(terms),
         notes=tuple(dict.fromkeys(model.notes)),
         temperature=request.temperature,
         written={node: net for net, node in module.nodes.items()} | names,
@@ -64,11 +64,11 @@ def _recovered(module: Module) -> Model:
         raise module.line.error(f"a device may have {MAX_ENTRIES} branches and states, and {MAX_FORMULAS:,} operations")
     _refuse_loose_ends(model)
     _refuse_obstacles(model)
-    memory.step_from_clock(model, step.clock, h)
-    length = memory.step_from_parameter(model, h, step.limits)
+    memory.step_from_clock(model, step.system.clock, h)
+    length = memory.step_from_parameter(model, h, step.system.limits)
 
     used = {*leaves(*model.terms), *operators.fixed}
-    draws = [name for draw, name in (rest.first.draws | step.draws).items() if draw in used]
+    draws = [name for draw, name in (rest.first.system.draws | step.system.draws).items() if draw in used]
     model.notes += [
         *rest.first.notes,
         *step.notes,
@@ -102,12 +102,8 @@ def _refuse_obstacles(model: Model) -> None:
 
 def _refuse_loose_ends(model: Model) -> None:
     module, branches = model.module, model.all(Branch)
-    at, joined = touching(branches), {TOP}
-    while (
-        more := {node for x in branches.values() if joined.intersection(x.nodes) for node in x.nodes} - joined - {"0"}
-    ):
-        joined |= more
-    if BOTTOM not in joined:
+    at = touching(branches)
+    if BOTTOM not in joined((x.nodes for x in branches.values()), [TOP]):
         raise module.line.error(
             f"nothing joins {module.net_at(TOP)} to {module.net_at(BOTTOM)}; name the two terminals with pins"
         )
@@ -122,8 +118,8 @@ def _refuse_loose_ends(model: Model) -> None:
 def _refuse_faults(model: Model) -> None:
     for entry in model.entries.values():
         terms = list(entry.terms.values())
-        if sum(x.size for x in terms) > MAX_TERMS // 10:
-            raise entry.line.error(f"written out, the formula for {entry.name} has over {MAX_TERMS // 10:,} terms")
+        if sum(x.size for x in terms) > MAX_SIZE:
+            raise entry.line.error(f"written out, the formula for {entry.name} has over {MAX_SIZE:,} terms")
         used = [*terms, *(part for x in ordered(terms) if x.value is None for part in x.parts)]
         if any(x.value != x.value for x in used):
             raise entry.line.error(
@@ -136,7 +132,7 @@ def _elements(model: Model) -> list[Element]:
     """A derivative that is not simply a branch's own capacitor is the current in one that a source charges."""
     make, elements, branches = model.make, list[Element](), model.all(Branch)
     path = main_path(branches.values())
-    for n, (leaf, change) in enumerate(model.all(Change).items()):
+    for n, (leaf, change) in enumerate(model.all(Derivative).items()):
         for flow, branch in branches.items():
             across = make.across(*branch.nodes)
             if leaf in set(leaves(branch.law)) and not set(branch.nodes) <= {*path, "0"}:
@@ -145,9 +141,7 @@ def _elements(model: Model) -> list[Element]:
             farads = make(
                 "/", make("*", make.slope(branch.law, leaf), make.slope(change.of, probe)), make.slope(across, probe)
             )
-            own = [x for x in leaves(change.of) if x.value is None] == [probe] and degrees([branch.law], {leaf})[
-                branch.law
-            ] == 1
+            own = [x for x in leaves(change.of) if x.value is None] == [probe] and is_linear(branch.law, leaf)
             if own and branch.forced.equals(0) and farads.value and not model.user(flow):
                 elements.append(Element("c", f"{flow.names[0]}_{n}", branch.nodes, (farads,), line=change.line))
                 branch.law = make.put(branch.law, {leaf: make.zero})

@@ -1,6 +1,5 @@
 """Runs a module's statements once, on expressions. Where a condition is open, it takes both ways and joins them."""
 
-import math
 from collections import ChainMap, Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -9,42 +8,16 @@ from typing import NamedTuple
 from circuits.netlist.expressions import Term, current, parameter
 from circuits.netlist.origin import Fault, Line
 from circuits.netlist.part import parameter_name
-from circuits.readers.verilog_a import standard
-from circuits.readers.verilog_a.algebra import leaves
 from circuits.readers.verilog_a.grammar import Tree, kind_of, line_of
-from circuits.readers.verilog_a.model import Branch, Change, Entry, Stock
+from circuits.readers.verilog_a.model import Branch, Derivative, Entry, Integral
 from circuits.readers.verilog_a.module import Module
 from circuits.readers.verilog_a.operators import PRECEDENCE, Operators, Value
+from circuits.readers.verilog_a.ranges import check_range
+from circuits.readers.verilog_a.system import AT_REST, System
 
 MAX_STATEMENTS = 20_000
 MAX_STEPS = 200_000
 MAX_ARRAY = 1000
-
-_SILENT = [
-    "$strobe",
-    "$display",
-    "$write",
-    "$monitor",
-    "$debug",
-    "$warning",
-    "$info",
-    "$fstrobe",
-    "$fdisplay",
-    "$fwrite",
-    "$fmonitor",
-    "$fdebug",
-    "$fclose",
-    "$fflush",
-    "$discontinuity",
-    "$bound_step",
-]
-_ENDING = ("$finish", "$stop", "$fatal", "$error")
-_SMALL_SIGNAL = ("white_noise", "flicker_noise", "noise_table", "noise_table_log", "ac_stim")
-_MEANS = {"normal": (1,), "uniform": (1, 2), "exponential": (1,), "poisson": (1,), "erlang": (2,), "chi_square": (1,)}
-"""The arguments whose average is the mean of each distribution."""
-
-_FIRST = ('"tran"', '"ic"', '"static"')
-"""The analyses of the operating point before a transient."""
 
 
 class _Variable(NamedTuple):
@@ -62,18 +35,16 @@ class Execution:
     """One time step: the first, unless it is given the values that the variables had `before` it.
 
     `values` ends with those of the variables, and `entries` with the branches, integrals and derivatives. `lines` has
-    each variable's last assignment. `draws` are parameters of value zero, each added to the mean of a random number.
+    each variable's last assignment.
     """
 
     def __init__(self, module: Module, operators: Operators, before: Mapping[str, Term] | None = None) -> None:
         self.module, self.operators, self.make, self.before = module, operators, operators.make, before
-        self.clock = self.make.unknown("time") if before is not None else self.make.zero
+        self.system = System(module, operators, self._value, first=before is None)
         self.names: ChainMap[str, _Name] = ChainMap()
         self.values: ChainMap[str, Term] = ChainMap()
         self.entries: dict[Term, Entry] = {}
         self.lines: dict[str, Line] = {}
-        self.draws: dict[Term, str] = {}
-        self.limits: list[Term] = []
         self.notes: list[str] = []
         self.line, self._condition = module.line, self.make.one
         self._laws: ChainMap[str, Term] = ChainMap()
@@ -83,7 +54,7 @@ class Execution:
             self._declare(item, "")
         for declared, value in self._ranges:
             with self._at(declared):
-                self._check_range(declared, value)
+                check_range(module, declared, value.term, self._value)
         blocks = [item.children for item in module.items if kind_of(item) == "analog"]
         for initial, statement in sorted(blocks, key=lambda block: not block[0]):
             if before is None or not initial:
@@ -167,38 +138,6 @@ class Execution:
         self._ranges += [(declared, value)] * settable
         return value
 
-    def _check_range(self, declared: Tree, value: Value) -> None:
-        """Published defaults often lie outside their own ranges, so only what the design changes is held to them."""
-        name, allowed, words, involved = declared.children[0], list[bool](), [], [value.term]
-        for one in declared.children[3:]:
-            word, *rest = one.children
-            if kind_of(rest[0]) == "array":
-                return
-            opening, low, _, high, closing = rest if len(rest) > 1 else ("[", rest[0], "", rest[0], "]")
-            ends = [self._end(x, involved) for x in (low, high)]
-            x = value.term.value or 0.0
-            inside = (ends[0] <= x if opening == "[" else ends[0] < x) and (
-                x <= ends[1] if closing == "]" else x < ends[1]
-            )
-            words.append(f"{word} {opening}{ends[0]:g}:{ends[1]:g}{closing}" if rest[1:] else f"{word} {ends[0]:g}")
-            allowed += [inside] if word == "from" else [False] * inside
-            if word == "exclude" and inside:
-                allowed = [False]
-                break
-        changed = {parameter_name(self.module.keys[given]) for given in self.module.given}
-        touched = name in self.module.given or any(x.names[0] in changed for x in leaves(*involved))
-        if touched and allowed and not any(allowed):
-            raise Fault(f"{name} is {value.term.value:g}, outside its range: {' '.join(words)}")
-
-    def _end(self, tree: Tree, involved: list[Term]) -> float:
-        sign, inner = tree.children if kind_of(tree) == "unary" else ("+", tree)
-        if kind_of(inner) == "name" and inner.children[0] == "inf":
-            return -math.inf if sign == "-" else math.inf
-        involved.append(end := self._value(tree).term)
-        if end.value is None:
-            raise Fault("the end of a range must be a constant")
-        return end.value
-
     # Statements
 
     def _run(self, statement: Tree) -> None:
@@ -233,8 +172,8 @@ class Execution:
             raise Fault("only a variable can be given a value")
         key = self._place(variable, target)
         self.values[key], self.lines[key] = self.operators.stored(value, variable.integer), self.line
-        if isinstance(stock := self.entries.get(value.term), Stock) and stock.name == "idt":
-            stock.name = str(target.children[0])
+        if isinstance(integral := self.entries.get(value.term), Integral) and integral.name == "idt":
+            integral.name = str(target.children[0])
 
     def _either(self, condition: Term, then: Callable[[], None], otherwise: Callable[[], None]) -> None:
         if condition.kind == "number":
@@ -292,7 +231,7 @@ class Execution:
         for event in events:
             name, *arguments = event.children if kind_of(event) in ("name", "call") else [""]
             if name in ("initial_step", "initial_instance", "initial_model"):
-                wanted = kind_of(event) == "name" or not arguments or any(x in _FIRST for x in arguments)
+                wanted = kind_of(event) == "name" or not arguments or any(x in AT_REST for x in arguments)
                 fires = self.make("||", fires, wanted and self.before is None)
             elif name not in ("final_step", "cross", "above", "timer"):
                 raise Fault("an event must be initial_step, final_step, cross, above or timer")
@@ -302,16 +241,7 @@ class Execution:
         self._either(fires, lambda: self._run(body), lambda: None)
 
     def _task(self, call: Tree) -> None:
-        name, *arguments = call.children
-        if name in _ENDING:
-            if self._condition.value:
-                raise Fault(f"with these parameters, the model itself stops the run, by {name}")
-            if self._condition.value is None:
-                self.notes.append(f"the model's {name} is left out, so the run goes on whatever its test finds")
-        elif name not in _SILENT:
-            raise Fault(f"{name} is not a statement that can be read")
-        elif name == "$bound_step" and kind_of(call) == "call" and arguments:
-            self.limits.append(self._value(arguments[0]).term)
+        self.notes += self.system.task(call, self._condition)
 
     def _contribution(self, target: Tree, tree: Tree) -> None:
         self._contribute(target, self._value(tree).term)
@@ -413,7 +343,7 @@ class Execution:
 
     def _name(self, tree: Tree) -> Value:
         if (name := tree.children[0])[0] == "$":
-            return self._system(name, [])
+            return self.system.function(name, [], self.line)
         if isinstance(found := self._named(name), _Variable):
             return Value(self.values[self._place(found, tree)], found.integer)
         index = self._index(found if isinstance(found, dict) else None, tree)
@@ -427,12 +357,11 @@ class Execution:
             return self._function(self.module.functions[name], arguments)
         if name in (*self.module.access.values(), "potential", "flow"):
             role, nodes, branch = self._access(tree)
-            return Value(
-                self.make.across(*nodes) if role == "potential" else self.make("*", *self._branch(nodes, branch))
-            )
+            probe = self.make.across(*nodes) if role == "potential" else self.make("*", *self._branch(nodes, branch))
+            return Value(probe)
         if name in ("ddt", "idt") and arguments:
             return Value(self._in_time(tree, [self._value(x).term for x in arguments[: 3 if name == "idt" else 1]]))
-        return self._system(name, arguments)
+        return self.system.function(name, arguments, self.line)
 
     def _in_time(self, tree: Tree, arguments: list[Term]) -> Term:
         make, name = self.make, str(tree.children[0])
@@ -440,7 +369,7 @@ class Execution:
         if name == "ddt":
             if self.before is None or arguments[0].value is not None:
                 return make.zero
-            self.entries[leaf := make.unknown(name, str(id(arguments[0])))] = Change(name, self.line, arguments[0])
+            self.entries[leaf := make.unknown(name, str(id(arguments[0])))] = Derivative(name, self.line, arguments[0])
             return leaf
         if self._condition.value is None or self._calls:
             return make.obstacle(self.line, "idt() may not be in a function, or under a condition that changes")
@@ -449,44 +378,8 @@ class Execution:
         if len(arguments) == 1:
             self.notes.append("an integral that is given no initial value starts from 0")
         start = [*arguments, make.zero][1]
-        self.entries[leaf] = Stock(name, self.line, arguments[0], start)
+        self.entries[leaf] = Integral(name, self.line, arguments[0], start)
         return start if self.before is None else leaf
-
-    def _system(self, name: str, trees: Sequence[Tree]) -> Value:
-        make, kelvin = self.make, self.module.request.temperature + standard.CELSIUS
-        known = {
-            "$abstime": self.clock,
-            "$realtime": self.clock,
-            "$temperature": make.own(kelvin),
-            "$mfactor": make.one,
-        }
-        if name in known or name in _SMALL_SIGNAL:
-            return Value(known.get(name, make.zero))
-        if name == "analysis":
-            return Value(make.own(any(x in _FIRST[: 3 if self.before is None else 1] for x in trees)), True)
-        if name == "$param_given" and len(trees) == 1 and kind_of(trees[0]) == "name":
-            return Value(make.own(trees[0].children[0] in self.module.given), True)
-        if name == "$limit" and trees:
-            return self._value(trees[0])
-        if name.startswith(("laplace_", "zi_", "$table_model", "$f", "ddx")) and name != "$floor":
-            return Value(make.obstacle(self.line, f"{name}() cannot be translated"))
-        arguments = [self._value(tree) for tree in trees]
-        if found := self.operators.function(name, arguments):
-            return found
-        if name == "$vt":
-            return Value(make("*", standard.BOLTZMANN / standard.CHARGE, arguments[0].term if arguments else kelvin))
-        if name == "$simparam" and len(trees) == 2:
-            return arguments[1]
-        if name == "transition" and arguments and arguments[0].term.value is not None:
-            return Value(arguments[0].term)
-        places = _MEANS.get(name.removeprefix("$rdist_").removeprefix("$dist_"), ()) if name[0] == "$" else ()
-        if name in ("$random", "$arandom") or (places and len(arguments) > max(places)):
-            self.draws[draw := make.own(parameter(name, 0.0))] = name
-            mean = make("/", make("+", *(arguments[n].term for n in (places[0], places[-1]))), 2) if places else 0
-            return Value(make("+", mean, draw), not name.startswith("$rdist"))
-        if name[0] == "$" or name in ("transition", "slew", "absdelay", "idtmod", "last_crossing"):
-            return Value(make.obstacle(self.line, f"{name}() cannot be translated"))
-        raise Fault(f"there is no function {name}()")
 
     def _function(self, definition: Tree, trees: Sequence[Tree]) -> Value:
         kind, name, *declarations, body = definition.children

@@ -25,7 +25,7 @@ from circuits.readers.verilog_a.algebra import (
 )
 from circuits.readers.verilog_a.edges import settle_tests
 from circuits.readers.verilog_a.execution import Execution
-from circuits.readers.verilog_a.model import Kept, Model, Stock
+from circuits.readers.verilog_a.model import Integral, Kept, Model
 from circuits.readers.verilog_a.operators import Operators
 from circuits.readers.verilog_a.pieces import CLOSE, Piece, Pieces, size_of
 from circuits.readers.verilog_a.polarity import polarities
@@ -55,9 +55,9 @@ def later_step(rest: Rest, operators: Operators) -> tuple[Model, Execution]:
         return Kept(key.split(".")[-1], step.lines.get(key, step.line), ended[key], starts.get(key, make.zero))
 
     model = Model(first.module, make, step.entries | {leaf: kept(key) for key, leaf in moving.items()})
-    for leaf, stock in model.all(Stock).items():
+    for leaf, integral in model.all(Integral).items():
         began = first.entries.get(leaf)
-        stock.start = rest.value((began if isinstance(began, Stock) else stock).start)
+        integral.start = rest.value((began if isinstance(began, Integral) else integral).start)
     model.prune()
     return model, step
 
@@ -92,17 +92,17 @@ def step_from_parameter(model: Model, h: Term, limits: list[Term]) -> Term | Non
     module, make = model.module, model.make
     feeding = [kept.new for x, kept in model.all(Kept).items() if holds(kept.new, x) and not holds(kept.new, h)]
     found = [x for x in leaves(*feeding) if x.kind == "parameter"]
-    if module.request.step:
+    if module.request.time_step:
         with module.line.blame():
-            key = parameter_name(module.keys[module.parameter(module.request.step)])
+            key = parameter_name(module.keys[module.parameter(module.request.time_step)])
         if not (found := [x for x in found if x.names[0] == key]):
-            raise module.line.error(f"no variable is moved on by {module.request.step}; leave time_step out")
+            raise module.line.error(f"no variable is moved on by {module.request.time_step}; leave time_step out")
     else:
         found = [x for x in found if x in limits] or [x for x in found if _STEP_NAME.fullmatch(x.names[0])]
     if len(found) != 1:
         return None
     for entry in model.entries.values():
-        if isinstance(entry, Kept | Stock):
+        if isinstance(entry, Kept | Integral):
             entry.start = make.put(entry.start, {found[0]: make.zero})
     model.rewrite(lambda x: make.own(x.value) if x.kind in LOGIC and x.value is not None and holds(x, found[0]) else x)
     model.put({found[0]: h})
@@ -125,7 +125,7 @@ def drop_unread(model: Model) -> None:
 
 
 def euler_states(model: Model, h: Term) -> None:
-    """Turn each variable that moves on from its own last value into a `Stock`, and let the step vanish."""
+    """Turn each variable that moves on from its own last value into an `Integral`, and let the step vanish."""
     make = model.make
     for x in ordered(model.terms):
         if x.kind == "/" and holds(x.parts[1], h) and make.put(x.parts[1], {h: make.zero}).equals(0):
@@ -173,13 +173,13 @@ def _euler_state(model: Model, x: Term, kept: Kept, h: Term) -> None:
         raise jumps
     size, stepped = size_of(start, *stops), kept.new
     settle_tests(model, pieces, start, stops[0], stops[1])
-    stock = model.entries[x] = Stock(
+    integral = model.entries[x] = Integral(
         kept.name, kept.line, make.put(make.slope(kept.new, h), {h: make.zero}), start, *stops
     )
-    others = {y: other.start for y, other in model.all(Stock).items()} | {
+    others = {y: other.start for y, other in model.all(Integral).items()} | {
         y: k.start for y, k in model.all(Kept).items()
     }
-    terms = [make.put(y, {y: value for y, value in others.items() if y is not x}) for y in (stepped, stock.rate)]
+    terms = [make.put(y, {y: value for y, value in others.items() if y is not x}) for y in (stepped, integral.rate)]
     for way, stop in zip((-1, 1), stops, strict=True):
         if stop is not None and not _stops(terms, x, h, stop, way * size, random_leaves(polarities(model))):
             raise kept.line.error(f"{kept.name} does not simply stop at {stop.value:g}: it sticks there, or jumps")

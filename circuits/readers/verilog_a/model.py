@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from circuits.netlist.expressions import Term
 from circuits.netlist.origin import Line
+from circuits.netlist.part import joined
 from circuits.readers.verilog_a.algebra import Algebra, leaves
 from circuits.readers.verilog_a.module import TERMINALS, Module
 
@@ -47,8 +48,8 @@ class Kept(Entry):
 
 
 @dataclass(eq=False)
-class Stock(Entry):
-    """Something that has a rate, and may have stops."""
+class Integral(Entry):
+    """A state: it moves at a `rate`, per second, and may have stops. It may have been written in any way."""
 
     rate: Term
     start: Term
@@ -57,7 +58,7 @@ class Stock(Entry):
 
 
 @dataclass(eq=False)
-class Change(Entry):
+class Derivative(Entry):
     """The derivative in time `of` something."""
 
     of: Term
@@ -109,7 +110,7 @@ class Model:
 
     def at_start(self, x: Term) -> Term:
         """With each state and kept variable at its start."""
-        return self.make.put(x, {y: e.start for y, e in self.entries.items() if isinstance(e, Kept | Stock)})
+        return self.make.put(x, {y: e.start for y, e in self.entries.items() if isinstance(e, Kept | Integral)})
 
 
 def touching(branches: Mapping[Term, Branch]) -> dict[str, list[Term]]:
@@ -122,13 +123,12 @@ def touching(branches: Mapping[Term, Branch]) -> dict[str, list[Term]]:
 
 def main_path(branches: Iterable[Branch]) -> set[str]:
     """The nodes that the terminals' current can reach: not those that only hang from one other node."""
+    links = [branch.nodes for branch in branches]
+    found = joined(links, TERMINALS) - {"0"}
     neighbours: dict[str, set[str]] = defaultdict(set)
-    for first, second in (branch.nodes for branch in branches):
+    for first, second in links:
         neighbours[first].add(second)
         neighbours[second].add(first)
-    found = set(TERMINALS)
-    while more := {other for node in found for other in neighbours[node]} - found - {"0"}:
-        found |= more
     while loose := {node for node in found - set(TERMINALS) if len(neighbours[node] & {*found, "0"}) < 2}:
         found -= loose
     return found

@@ -2,34 +2,22 @@
 
 import re
 from collections import Counter
-from typing import NamedTuple
 
 from circuits.netlist.origin import Fault, Line
 from circuits.netlist.part import parameter_name
 from circuits.quantities import nearest
+from circuits.readers.base import Request
 from circuits.readers.verilog_a import standard
 from circuits.readers.verilog_a.grammar import Tree, kind_of, line_of, parsed
-from circuits.readers.verilog_a.source import Source
+from circuits.readers.verilog_a.source import VerilogFile
 
 TERMINALS = TOP, BOTTOM = "top__", "bottom__"
-
-
-class Request(NamedTuple):
-    """`temperature` is in °C. `step` names the parameter that the model takes for the length of a time step.
-    `initial` has the potentials of inner nodes at the start."""
-
-    name: str | None
-    parameters: tuple[tuple[str, float], ...]
-    pins: tuple[str, ...] | None
-    temperature: float
-    step: str | None
-    initial: tuple[tuple[str, float], ...]
 
 
 class Module:
     """`nodes` gives each net a name that is safe in a netlist, and `keys` each parameter its name in a design."""
 
-    def __init__(self, source: Source, request: Request) -> None:
+    def __init__(self, source: VerilogFile, request: Request) -> None:
         self.name, self.request = source.chosen(request.name), request
         self.line: Line = source.modules[self.name][0].line
         *natures, module = parsed([*source.natures, *source.modules[self.name]]).children
@@ -115,15 +103,12 @@ class Module:
             return str(name)
         if alike := [f"{numbered} for {name}" for name, numbered in self.keys.items() if name.lower() == key]:
             raise Fault(f"several parameters are called {key!r}; write {', '.join(alike)}")
-        hint = nearest(key, list(names)[:200]) if names else "it has none"
-        raise Fault(f"{self.name} has no parameter {key!r}; {hint}")
+        raise Fault(f"{self.name} has no parameter {key!r}; {nearest(key, list(names)[:200])}")
 
     def _inner(self, key: str) -> str:
         inner = [net for net, node in self.nodes.items() if node not in ("0", *TERMINALS)]
         if len(found := [net for net in inner if net.lower() == key]) != 1:
-            raise Fault(
-                f"{self.name} has no one inner node {key!r}; {nearest(key, inner[:200]) if inner else 'it has none'}"
-            )
+            raise Fault(f"{self.name} has no one inner node {key!r}; {nearest(key, inner[:200])}")
         return self.nodes[found[0]]
 
     def role(self, function: str, net: str) -> str | None:

@@ -1,9 +1,9 @@
 """Nodes that carry none of the terminals' current: each is a state, or a name for a formula."""
 
-from circuits.netlist.calculus import degrees
+from circuits.netlist.calculus import is_linear
 from circuits.netlist.expressions import Term
 from circuits.readers.verilog_a.algebra import holds, leaves
-from circuits.readers.verilog_a.model import Branch, Change, Model, Stock, main_path, touching
+from circuits.readers.verilog_a.model import Branch, Derivative, Integral, Model, main_path, touching
 from circuits.readers.verilog_a.rest import Rest
 
 
@@ -20,7 +20,7 @@ def _side_nodes(model: Model) -> list[str]:
 
 
 def _removed(model: Model, rest: Rest, node: str) -> bool:
-    make, changes = model.make, model.all(Change)
+    make, changes = model.make, model.all(Derivative)
     branches = {leaf: x for leaf, x in model.all(Branch).items() if node in x.nodes}
     others, first = {x.other(node) for x in branches.values()}, next(iter(branches.values()))
     alone, base = len(branches) == 1, first.other(node) if len(others) == 1 else "0"
@@ -52,11 +52,11 @@ def _removed(model: Model, rest: Rest, node: str) -> bool:
         unknown, rates = x, {}
     else:
         return False
-    if degrees([residual], {unknown})[residual] != 1 or (slope := make.slope(residual, unknown)).value == 0:
+    if not is_linear(residual, unknown) or (slope := make.slope(residual, unknown)).value == 0:
         return False
     if not moving and slope.value is None:
         return False
-    value = make("/", make.put(residual, {unknown: make.zero}), make("*", -1, slope))
+    value = make.root(residual, unknown)
     for leaf, branch in branches.items():  # What flows to another node still arrives there.
         if branch.other(node) == base:
             del model.entries[leaf]
@@ -64,7 +64,7 @@ def _removed(model: Model, rest: Rest, node: str) -> bool:
             branch.nodes = ("0", branch.nodes[1]) if branch.nodes[0] == node else (branch.nodes[0], "0")
     if moving:
         start = make("-", rest.potential(node), rest.potential(base))
-        model.entries[x] = Stock(model.module.net_at(node), first.line, value, start)
+        model.entries[x] = Integral(model.module.net_at(node), first.line, value, start)
         model.notes += [rest.notes[node]] if node in rest.notes else []
     model.put(probes | {y: make.put(rate, {unknown: value}) for y, rate in rates.items()} if moving else placed(value))
     return True
@@ -72,14 +72,13 @@ def _removed(model: Model, rest: Rest, node: str) -> bool:
 
 def changes_of_states(model: Model) -> None:
     """The derivative of a formula of states follows from their rates."""
-    make, stocks = model.make, model.all(Stock)
-    for leaf, change in model.all(Change).items():
+    make, integrals = model.make, model.all(Integral)
+    unbounded = {x for x, state in integrals.items() if state.low is state.high is None}
+    for leaf, change in model.all(Derivative).items():
         inside = [x for x in leaves(change.of) if x.value is None]
-        if all(
-            x in stocks and stocks[x].low is stocks[x].high is None and not holds(stocks[x].rate, leaf) for x in inside
-        ):
+        if all(x in unbounded and not holds(integrals[x].rate, leaf) for x in inside):
             total = make.zero
             for x in inside:
-                total = make("+", total, make("*", make.slope(change.of, x), stocks[x].rate))
+                total = make("+", total, make("*", make.slope(change.of, x), integrals[x].rate))
             model.put({leaf: total})
     model.prune()

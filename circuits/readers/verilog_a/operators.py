@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from circuits.netlist.expressions import LOGIC, PLAIN, Term
 from circuits.netlist.origin import Fault
+from circuits.readers.maths import Maths
 from circuits.readers.verilog_a.algebra import COMPARISONS, Algebra, leaves
 
 _LEVELS = ("||", "&&", "|", "^", "&", "== != === !==", "< <= > >=", "<< >>", "+ -", "* / %", "**")
@@ -36,10 +37,11 @@ class Operators:
 
     def __init__(self, algebra: Algebra) -> None:
         self.make, self.fixed, self.strings = algebra, set[Term](), dict[str, int]()
+        self.maths = Maths(algebra, least=1e-100)
         self.functions: dict[str, tuple[int, Callable[..., Term]]] = {
             "pow": (2, self._power),
             "hypot": (2, lambda x, y: algebra("sqrt", algebra("+", algebra("*", x, x), algebra("*", y, y)))),
-            "atan2": (2, self._angle),
+            "atan2": (2, self.maths.atan2),
             "expm1": (1, lambda x: algebra("-", algebra("exp", x), 1)),
             "ln1p": (1, lambda x: self._plain("ln", algebra("+", x, 1))),
         }
@@ -78,10 +80,9 @@ class Operators:
         return self._whole(value.term, 0.5) if integer and not value.integer else value.term
 
     def _whole(self, x: Term, lift: float) -> Term:
-        make = self.make
         if x.value is not None and math.isfinite(x.value):
-            x = make.own(self.settled(x, "this"))
-        return x if x.kind in LOGIC else make("*", make("sgn", x), make("floor", make("+", make("abs", x), lift)))
+            x = self.make.own(self.settled(x, "this"))
+        return x if x.kind in LOGIC else self.maths.truncated(x, lift)
 
     def unary(self, sign: str, x: Value) -> Value:
         if sign == "!":
@@ -116,7 +117,6 @@ class Operators:
 
     def function(self, written: str, arguments: Sequence[Value]) -> Value | None:
         """None if it is not a mathematical function."""
-
         name, terms = _NAMES.get(written, written.removeprefix("$")), [x.term for x in arguments]
         if name not in (*PLAIN, "ln", "abs", "min", "max", *self.functions):
             return None
@@ -135,33 +135,9 @@ class Operators:
         return self.make(name, x, *others)
 
     def _power(self, x: Term, y: Term) -> Term:
-        """The nominal exponent settles the sign, so that a model keeps its symmetry when the exponent varies."""
-        make = self.make
         if y.equals(0) or y.equals(1):
-            return x if y.value else make.one
-        if x.kind == y.kind == "number":
-            return make("pow", x, y)
-
-        def magnitude(exponent: Term) -> Term:  # ngspice stops where the slope is infinite.
-            base = make("abs", x)
-            return make(
-                "pow", make("max", base, 1e-100) if x.value is None and (exponent.value or 0) < 2 else base, exponent
-            )
-
-        if y.value is not None and y.value % 2 == 1:
-            return (
-                make("*", x, magnitude(make("-", y, 1))) if x.value is None else make("*", make("sgn", x), magnitude(y))
-            )
-        if y.value is None and (x.value is None or x.value < 0):
-            turned = make("&&", make("<", x, 0), make("==", y, make("floor", y)))
-            return make("*", magnitude(y), make("?", turned, make("cos", make("*", math.pi, y)), 1))
-        return make.own(math.nan) if (x.value or 0) < 0 and (y.value or 0) % 1 else magnitude(y)
-
-    def _angle(self, y: Term, x: Term) -> Term:
-        make = self.make
-        turn = make("?", make("<", x, 0), make("?", make("<", y, 0), -math.pi, math.pi), 0)
-        upright = make("*", math.pi / 2, make("sgn", y))
-        return make("?", make("==", x, 0), upright, make("+", make("atan", make("/", y, x)), turn))
+            return x if y.value else self.make.one
+        return self.make("pow", x, y) if x.kind == y.kind == "number" else self.maths.power(x, y)
 
 
 def _refuse_raw_draws(x: Term) -> None:

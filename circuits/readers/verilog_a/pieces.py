@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuits.netlist.calculus import degrees
+from circuits.netlist.calculus import is_linear
 from circuits.netlist.expressions import OPERATIONS, Term, evaluate
 from circuits.netlist.states import random_leaves
 from circuits.readers.verilog_a.algebra import COMPARISONS, Algebra, holds
@@ -36,7 +36,7 @@ class Pieces:
             self._tests[y], make = None, self.make
             if y.kind in (*COMPARISONS, "min", "max") and y.value is None:
                 gap = make.put(make("-", *y.parts), self.zeros)
-                if degrees([gap], {self.x})[gap] == 1:
+                if is_linear(gap, self.x):
                     offset, slope = make.put(gap, {self.x: make.zero}), make.slope(gap, self.x)
                     if slope.value and offset.value is not None and math.isfinite(offset.value / slope.value):
                         self._tests[y] = _root(make, offset, slope), math.copysign(1, slope.value)

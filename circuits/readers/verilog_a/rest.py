@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from circuits.netlist.calculus import degrees
+from circuits.netlist.calculus import is_linear
 from circuits.netlist.expressions import Term, evaluate
-from circuits.readers.verilog_a.algebra import holds
 from circuits.readers.verilog_a.execution import Execution
 from circuits.readers.verilog_a.model import Branch, main_path, touching
 
@@ -54,8 +53,8 @@ class Rest:
 
     def _solved(self, residual: Term, x: Term, node: str) -> Term:
         make, name = self.make, self.first.module.net_at(node)
-        if holds(residual, x) and degrees([residual], {x})[residual] == 1 and (slope := make.slope(residual, x)).value:
-            return make("/", make.put(residual, {x: make.zero}), make("*", -1, slope))
+        if is_linear(residual, x) and make.slope(residual, x).value:
+            return make.root(residual, x)
 
         def at(values: np.ndarray) -> np.ndarray:
             (found,) = evaluate([residual], lambda y: values if y is x else np.nan if y.value is None else y.value)

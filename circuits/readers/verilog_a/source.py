@@ -1,26 +1,24 @@
 """A Verilog-A file's modules, found but not yet parsed, so that a fault in an unused one does no harm."""
 
-import hashlib
 from collections.abc import Container
 from itertools import groupby
 from pathlib import Path
 
 from circuits.errors import CircuitError
 from circuits.quantities import nearest
+from circuits.readers.base import ReadFile
 from circuits.readers.verilog_a.tokens import Token, read_tokens
 
 _ENDS = {"module": "endmodule", "nature": "endnature", "discipline": "enddiscipline"}
 
 
-class Source:
-    """All of a file and its includes. Sources are equal if their files have the same name and tokens."""
-
-    section = ""
+class VerilogFile(ReadFile):
+    """The tokens of each of its `modules`, and those of its `natures` and disciplines."""
 
     def __init__(self, path: Path) -> None:
-        tokens, self.paths = read_tokens(path)
-        self.path, self.modules, self.natures = path, dict[str, list[Token]](), list[Token]()
-        self.digest = hashlib.sha256(repr([path.name, *(token.text for token in tokens)]).encode()).hexdigest()
+        tokens, paths = read_tokens(path)
+        super().__init__(path, paths, (token.text for token in tokens))
+        self.modules, self.natures = dict[str, list[Token]](), list[Token]()
         block: list[Token] = []
         for token in tokens:
             if block or token.text != ";":
@@ -32,12 +30,6 @@ class Source:
                     block = []
         if block:
             raise block[0].line.error(f"this {block[0].text} has no {_ENDS[block[0].text]}")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Source) and self.digest == other.digest
-
-    def __hash__(self) -> int:
-        return hash(self.digest)
 
     def _keep(self, block: list[Token]) -> None:
         if block[0].text != "module":

@@ -3,9 +3,11 @@
 import math
 import re
 
+from circuits.quantities import ZERO_CELSIUS
+
 FILES = re.compile(r"(constants?|disciplines?)\.(vams|va|h)")
 
-CHARGE, BOLTZMANN, CELSIUS = 1.602176462e-19, 1.3806503e-23, 273.15
+CHARGE, BOLTZMANN = 1.602176462e-19, 1.3806503e-23
 """The standard's defaults, which are NIST's of 1998."""
 
 CONSTANTS = {
@@ -29,7 +31,7 @@ CONSTANTS = {
     "P_H": 6.62606876e-34,
     "P_EPS0": 8.854187817e-12,
     "P_U0": 4e-7 * math.pi,
-    "P_CELSIUS0": CELSIUS,
+    "P_CELSIUS0": ZERO_CELSIUS,
 }
 
 ACCESS = {

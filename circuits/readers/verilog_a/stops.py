@@ -5,14 +5,14 @@ import re
 from dataclasses import replace
 
 from circuits.netlist.calculus import degrees
-from circuits.netlist.expressions import Term, clip, ordered, voltage
+from circuits.netlist.expressions import Term, clip, exponentials, voltage
 from circuits.netlist.part import State
 from circuits.netlist.states import EDGE, Limit, between, limits
 from circuits.quantities import engineering
 from circuits.readers.verilog_a.algebra import leaves
 from circuits.readers.verilog_a.edges import settle_tests
 from circuits.readers.verilog_a.memory import as_if_present
-from circuits.readers.verilog_a.model import Model, Stock
+from circuits.readers.verilog_a.model import Integral, Model
 from circuits.readers.verilog_a.pieces import CLOSE, Pieces, size_of
 from circuits.readers.verilog_a.polarity import polarities
 
@@ -36,75 +36,75 @@ def _clamps(model: Model, x: Term, start: Term) -> tuple[float, float] | None:
 def limits_of(model: Model) -> dict[Term, Limits]:
     """On each side, the stop that is written, or else a nearer place that the rate does not pass."""
     found, signs = {}, polarities(model)
-    for x, stock in model.all(Stock).items():
-        if stock.start.value is None or not math.isfinite(stock.start.value):
-            raise stock.line.error(f"the initial value of {stock.name} is not a finite constant")
-        size, sides = size_of(stock.start, stock.low, stock.high), list[Limit | None]()
-        rate, pieces = as_if_present(model, stock.rate), Pieces(model.make, x)
-        tested = [piece.near for way in (-1, 1) for piece in pieces.outwards([rate], stock.start.value, way)]
-        implied = limits(x, rate, stock.start, signs, [place for place in tested if place is not None])
-        for way, stop, limit in zip((-1, 1), (stock.low, stock.high), implied, strict=True):
+    for x, integral in model.all(Integral).items():
+        if integral.start.value is None or not math.isfinite(integral.start.value):
+            raise integral.line.error(f"the initial value of {integral.name} is not a finite constant")
+        size, sides = size_of(integral.start, integral.low, integral.high), list[Limit | None]()
+        rate, pieces = as_if_present(model, integral.rate), Pieces(model.make, x)
+        tested = [piece.near for way in (-1, 1) for piece in pieces.outwards([rate], integral.start.value, way)]
+        implied = limits(x, rate, integral.start, signs, [place for place in tested if place is not None])
+        for way, stop, limit in zip((-1, 1), (integral.low, integral.high), implied, strict=True):
             beyond = way * ((limit.place.value or 0) - (stop.value or 0)) if limit and stop is not None else 0
             if stop is not None and not (limit and limit.window and abs(beyond) <= CLOSE * size):
                 limit = Limit(stop, False)
             sides.append(limit and limit._replace(place=model.make.put(limit.place, {})))
         low, high = found[x] = sides[0], sides[1]
         if low and high and not (low.place.value or 0) < (high.place.value or 0):
-            raise stock.line.error(f"the lower limit of {stock.name} is not below its upper one")
-        if not (low and high) or any(y.window and y.place.value == stock.start.value for y in (low, high)):
-            low, high = found[x] = tuple(None if y is None else Limit(y, False) for y in (stock.low, stock.high))  # type: ignore[assignment]
+            raise integral.line.error(f"the lower limit of {integral.name} is not below its upper one")
+        if not (low and high) or any(y.window and y.place.value == integral.start.value for y in (low, high)):
+            low, high = found[x] = tuple(None if y is None else Limit(y, False) for y in (integral.low, integral.high))  # type: ignore[assignment]
         reached = [
             y.place if y and not y.window and stop is None else None
-            for y, stop in ((low, stock.low), (high, stock.high))
+            for y, stop in ((low, integral.low), (high, integral.high))
         ]
-        settle_tests(model, pieces, stock.start, reached[0], reached[1])
+        settle_tests(model, pieces, integral.start, reached[0], reached[1])
     model.prune()
     return found
 
 
 def as_states(model: Model, found: dict[Term, Limits]) -> tuple[dict[str, State], dict[str, str]]:
     """By node: each as a state of order 1, and its name in the file. The model's formulas then read those nodes."""
-    make, made = model.make, dict[str, tuple[Stock, State]]()
-    for n, (x, stock) in enumerate(model.all(Stock).items()):
-        node, (low, high) = f"s{n}_{re.sub('[^a-z0-9]', '', stock.name.lower())[:16]}", found[x]
+    make, made = model.make, dict[str, tuple[Integral, State]]()
+    for n, (x, integral) in enumerate(model.all(Integral).items()):
+        node, (low, high) = f"s{n}_{re.sub('[^a-z0-9]', '', integral.name.lower())[:16]}", found[x]
         if low and high:
-            state, value = between(node, x, stock.rate, stock.start, low, high)
+            state, value = between(node, x, integral.rate, integral.start, low, high)
             if low.window and high.window:
-                state = _logit_stops(state, stock, low.place, high.place)
-            elif any(y.kind in ("exp", "sinh") and y.value is None for y in ordered([stock.rate])):
+                state = _logit_stops(state, integral, low.place, high.place)
+            elif exponentials(integral.rate):
                 state = replace(state, rate=clip(state.rate, -1 / FASTEST, 1 / FASTEST), runaway=True)
                 model.notes.append(
-                    f"the rate of {stock.name} is capped at its whole range in {engineering(FASTEST, 's')}"
+                    f"the rate of {integral.name} is capped at its whole range in {engineering(FASTEST, 's')}"
                 )
-        elif not (low or high) and (ends := _clamps(model, x, stock.start)):
+        elif not (low or high) and (ends := _clamps(model, x, integral.start)):
             unit = ends[1] - ends[0]
-            state = State(stock.rate / unit, (stock.start - ends[0]) / unit, ends=(0, 1))
+            state = State(integral.rate / unit, (integral.start - ends[0]) / unit, ends=(0, 1))
             value = ends[0] + unit * voltage(node)
             model.notes.append(
-                f"the model clamps {stock.name} but not its integral, which runs on and has to come back, "
+                f"the model clamps {integral.name} but not its integral, which runs on and has to come back, "
                 "as in any Verilog-A simulator"
             )
         else:
             origin = (low or high or Limit(make.zero, False)).place
-            unit = _unit(model, x, stock.start, origin) * (-1 if high else 1)
-            start, value = (stock.start - origin) / unit, origin + unit * voltage(node)
+            unit = _unit(model, x, integral.start, origin) * (-1 if high else 1)
+            start, value = (integral.start - origin) / unit, origin + unit * voltage(node)
             state = (
-                State(stock.rate / unit, clip(start, EDGE, math.inf), EDGE)
+                State(integral.rate / unit, clip(start, EDGE, math.inf), EDGE)
                 if low or high
-                else State(stock.rate / unit, start)
+                else State(integral.rate / unit, start)
             )
-        stock.rate, stock.start = make.put(state.rate, {}), state.start
-        stock.low = stock.high = None
-        made[node] = stock, replace(state, original=value)
+        integral.rate, integral.start = make.put(state.rate, {}), state.start
+        integral.low = integral.high = None
+        made[node] = integral, replace(state, original=value)
         model.put({x: make.put(value, {})})
-    states = {node: replace(state, rate=stock.rate) for node, (stock, state) in made.items()}
-    return states, {node: stock.name for node, (stock, _) in made.items()}
+    states = {node: replace(state, rate=integral.rate) for node, (integral, state) in made.items()}
+    return states, {node: integral.name for node, (integral, _) in made.items()}
 
 
-def _logit_stops(state: State, stock: Stock, low: Term, high: Term) -> State:
+def _logit_stops(state: State, integral: Integral, low: Term, high: Term) -> State:
     """A model may keep its state just inside a window, so that it can always come back."""
     span, ends = (high.value or 0) - (low.value or 0), []
-    for stop, end in ((stock.low, low), (stock.high, high)):
+    for stop, end in ((integral.low, low), (integral.high, high)):
         share = 0 if stop is None else abs((stop.value or 0) - (end.value or 0)) / span
         ends.append(-math.log(share) if share > 1e-15 else math.inf)
     return replace(state, low=-ends[0], high=ends[1], ends=(-min(ends[0], 40), min(ends[1], 40)))

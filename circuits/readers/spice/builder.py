@@ -1,11 +1,11 @@
-"""A part under construction, as a reader of model files adds to it."""
+"""A part under construction, as each statement of a file adds to it."""
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable
+from dataclasses import replace
 
-from circuits.netlist.expressions import Term, current, ordered, rewritten, term, voltage, where
+from circuits.netlist.expressions import Term, current, parameters_of, rewritten, term, voltage, where
 from circuits.netlist.origin import Fault, Line
 from circuits.netlist.part import ROOM, RUNNING, Element, Field, Part
 
@@ -13,14 +13,6 @@ MAX_ELEMENTS = 20_000
 MAX_TERMS = 1_000_000
 HOLD = 1e9
 """Siemens that hold an initial voltage; and the rate, per second, at which an integral is reset."""
-
-
-@dataclass(frozen=True, eq=False)
-class FilePart(Part):
-    """`statements` holds the text of those that it was made from, and `written` the file's own name for each node."""
-
-    statements: frozenset[str] = frozenset()
-    written: Mapping[str, str] = field(default_factory=dict)
 
 
 class Netlist:
@@ -106,12 +98,16 @@ class Netlist:
                 elements[node].append(element)
         return elements
 
+    def refuse_unconnected(self, starts: dict[str, tuple[Term, Line]]) -> None:
+        touching = self.touching()
+        for node, (_, line) in starts.items():
+            if node not in touching:
+                raise line.error(f"nothing is connected to the node {self.written.get(node, node)}")
+
     def prune(self, pins: Collection[str]) -> None:
         """Keep only what can affect the `pins`: a monitor of flux or charge would cost time for nothing."""
         touching, live, seen = self.touching(), set(), {"0", *pins}
-        for node, (_, line) in self.starts.items():
-            if node not in touching:
-                raise line.error(f"nothing is connected to the node {self.written.get(node, node)}")
+        self.refuse_unconnected(self.starts)
         couplings = [element for element in self.elements.values() if element.kind == "k"]
         waiting = [*couplings, *(element for pin in pins for element in touching.get(pin, ()))]
         while waiting:
@@ -167,12 +163,11 @@ class Netlist:
         elements = (*self.elements.values(), *self.models.values())
         starts = {node: volts for node, (volts, _) in self.starts.items()}
         terms = [*(x for element in elements for x in (*element.terms, *element.settings.values())), *starts.values()]
-        parameters = {x.names[0]: x.value or 0.0 for x in ordered(terms) if x.kind == "parameter"}
-        return FilePart(
+        return Part(
             title,
             tuple(ports),
             elements,
-            parameters=parameters,
+            parameters=parameters_of(terms),
             starts=starts,
             at_rest=at_rest,
             notes=tuple(dict.fromkeys(self.notes)),
