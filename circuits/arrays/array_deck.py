@@ -10,7 +10,7 @@ from circuits.arrays.wiring import Detail, Instance, Wiring
 from circuits.circuit import Circuit
 from circuits.closed_form import eq8_applies
 from circuits.deck import Deck, transient_deck
-from circuits.netlist.guards import guarded
+from circuits.netlist.guards import guarded, may_have_walls
 from circuits.netlist.part import SPEED, Part
 from circuits.netlist.writer import subcircuit, warmed
 from circuits.parts.readout import readout_part
@@ -125,8 +125,9 @@ def is_stiff(circuit: Circuit) -> bool:
     """Something may settle far faster than the pulses."""
     device = circuit.device.part()
     lagging = len(device.states) > 1 or any(element.kind in ("c", "l", "d") for element in device.elements)
+    walled = any(may_have_walls(node, state) for node, state in device.states.items())
     files = circuit.amplifier.file or circuit.readout.file or circuit.transistor
-    return bool(lagging or files or circuit.lag or circuit.topology.capacitance)
+    return bool(lagging or walled or files or circuit.lag or circuit.topology.capacitance)
 
 
 def _noise(circuit: Circuit, drive: Drive, subarrays: Subarrays) -> tuple[float, float]:

@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from circuits.netlist.calculus import derivatives, is_linear
+from circuits.netlist.calculus import degrees, derivatives, is_linear
 from circuits.netlist.expressions import (
     Term,
     apply,
@@ -24,6 +24,8 @@ from circuits.netlist.expressions import (
     straightened_sinh,
     substituted,
     voltage,
+    with_nodes,
+    without_tables,
 )
 from circuits.netlist.part import Part, State
 from circuits.netlist.writer import OVERSHOOT
@@ -36,7 +38,8 @@ MOST_RATE = 1e18
 
 LEAST_LAG, LAG_SHARE = 1e-13, 1e-8
 """A state that runs away closes on its stop with a time constant of these seconds, plus this share of the time so far.
-ngspice's shortest step is a share of its longest, so in a slow run it could not find the instant of a sudden stop."""
+ngspice's shortest step is a share of its longest, so in a slow run it could not find the instant of a sudden stop.
+A state that walls hold takes at least as long to change by its own size."""
 
 
 @lru_cache(64)
@@ -50,12 +53,22 @@ def guarded(device: Part) -> Part:
 
 def _limited(node: str, state: State) -> Term:
     (rate,) = rewritten([state.rate], _finite)
+    lag, x = LEAST_LAG + LAG_SHARE * Term("time"), voltage(node)
     if state.runaway:
-        lag, x = LEAST_LAG + LAG_SHARE * Term("time"), voltage(node)
         return clip(rate, (state.low - OVERSHOOT - x) / lag, (state.high + OVERSHOOT - x) / lag)
-    if exponentials(state.rate):
-        return clip(rate, -MOST_RATE * state.scale, MOST_RATE * state.scale)
-    return rate
+    if not exponentials(state.rate):
+        return rate
+    most = (state.scale + apply("abs", x)) / lag if may_have_walls(node, state) else MOST_RATE * state.scale
+    return clip(rate, -most, most)
+
+
+def may_have_walls(node: str, state: State) -> bool:
+    """Its range is not known, and its rate is no straight line in it. A steep wall stops it as suddenly as a clamp."""
+    if state.ends or math.isfinite(state.high - state.low):
+        return False
+    x = Term("variable")
+    (rate,) = without_tables(with_nodes([state.rate], {node: x}))
+    return degrees([rate], {x})[rate] == 2
 
 
 def _finite(x: Term) -> Term:

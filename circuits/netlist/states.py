@@ -34,6 +34,9 @@ EDGE = 1e-9
 LOGIT_SCALE = 12.0
 """A logit changes by this much between the middle of its range and 6e-6 from an end."""
 
+LOGIT_ENDS = (-40, 40)
+"""There, it is at the ends of its range to the last digit."""
+
 DRIVES = 1024
 MAX_CANDIDATES = 200
 
@@ -93,7 +96,7 @@ def between(node: str, old: Term, rate: Term, start: Term, low: Limit, high: Lim
     # With a window at both ends, the distance from an end grows exponentially, so its logit is followed instead.
     now = clip(0.5 + 0.5 * apply("tanh", voltage(node) / 2), EDGE, 1 - EDGE)
     rate = rate * span / ((old - low.place) * (high.place - old))
-    return State(rate, apply("ln", share / (1 - share)), scale=LOGIT_SCALE, ends=(-40, 40)), low.place + span * now
+    return State(rate, apply("ln", share / (1 - share)), scale=LOGIT_SCALE, ends=LOGIT_ENDS), low.place + span * now
 
 
 def random_leaves(signs: Mapping[Term, int]) -> Callable[[Term], Any]:

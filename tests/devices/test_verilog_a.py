@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from scipy.integrate import solve_ivp
+from scipy.optimize import brentq
 from verilog_a_simulator import Simulator
 
 from circuits.benches import device_deck
@@ -114,6 +115,29 @@ def test_a_heated_filament(solver, celsius):
     found, expected = loops(solver, FILAMENT, 0.01, celsius=celsius)
     assert np.ptp(expected / triangle(1, 200)[1][1::2]) > 4e-4
     assert np.quantile(np.abs(found / expected - 1), 0.9) < 0.02
+
+
+@pytest.mark.parametrize("engine", ["ngspice", "native"])
+def test_a_state_between_steep_walls(written, engine):
+    """A long pulse holds it where a wall balances the drive. It then creeps back from the wall during the read."""
+    path = written(f"x = V(s); {OHM} V(s): ddt(x) == 1k * (V(p, n) + exp(-500 * x) - exp(500 * (x - 1)));")
+    keys = {"pulse__width": 1, "pulse__read_width": 0.01, "pulse__read_current": 1e-7, "readout__r_network": "1t"}
+    keys |= {"pulse__drive": "voltage", "pulse__transresistance": 1, "initial": {"s": 0.3}}
+
+    def ohms(x):
+        return 9e3 - 8e3 * x
+
+    def rate(_, x, amperes):
+        return 1e3 * (amperes * ohms(x) + np.exp(-500 * x) - np.exp(500 * (x - 1)))
+
+    def beta(volts):
+        x = [brentq(lambda x: rate(0, x, volts / (ohms(x) + 101.01)), -0.1, 1.1)]
+        for read in (-1e-7, 1e-7):
+            x = solve_ivp(rate, (0, 0.01), x, "Radau", args=(read,), rtol=1e-10, atol=1e-12).y[:, -1]
+        return (ohms(x[0]) - 100) / 19900
+
+    found = simulate_beta([-2, 2], design(path, **keys), engine=engine, jobs=1)
+    assert found.beta == pytest.approx([beta(-2), beta(2)], abs=1e-4)
 
 
 def test_the_range_and_the_start_follow_the_parameters():

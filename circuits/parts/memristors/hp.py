@@ -8,7 +8,7 @@ from pydantic import Field
 from circuits.errors import CircuitError
 from circuits.netlist.expressions import apply, where
 from circuits.netlist.part import Element, State
-from circuits.netlist.states import LOGIT_SCALE
+from circuits.netlist.states import LOGIT_ENDS, LOGIT_SCALE
 from circuits.parts.memristors.base import Bounded, I, Values, X, with_resistance
 from circuits.quantities import AnyCase, Number, Positive
 
@@ -73,4 +73,5 @@ class HP(Bounded):
         slope = c if self.p == 1 else (1 - apply("max", 1 - c * w, 1e-30) ** p) / w
         start = apply("ln", (s.r_high - s.r_initial) / (s.r_initial - s.r_low))
         ohms = (s.r_high + s.r_low) / 2 - (s.r_high - s.r_low) / 2 * centred
-        return with_resistance(ohms), State(k * j * slope * I, start, scale=LOGIT_SCALE, original=(1 + centred) / 2)
+        state = State(k * j * slope * I, start, scale=LOGIT_SCALE, ends=LOGIT_ENDS, original=(1 + centred) / 2)
+        return with_resistance(ohms), state

@@ -7,7 +7,7 @@ from dataclasses import replace
 from circuits.netlist.calculus import degrees
 from circuits.netlist.expressions import Term, clip, exponentials, voltage
 from circuits.netlist.part import State
-from circuits.netlist.states import EDGE, Limit, between, limits
+from circuits.netlist.states import EDGE, LOGIT_ENDS, Limit, between, limits
 from circuits.quantities import engineering
 from circuits.readers.verilog_a.algebra import leaves
 from circuits.readers.verilog_a.edges import settle_tests
@@ -107,7 +107,7 @@ def _logit_stops(state: State, integral: Integral, low: Term, high: Term) -> Sta
     for stop, end in ((integral.low, low), (integral.high, high)):
         share = 0 if stop is None else abs((stop.value or 0) - (end.value or 0)) / span
         ends.append(-math.log(share) if share > 1e-15 else math.inf)
-    return replace(state, low=-ends[0], high=ends[1], ends=(-min(ends[0], 40), min(ends[1], 40)))
+    return replace(state, low=-ends[0], high=ends[1], ends=(max(-ends[0], LOGIT_ENDS[0]), min(ends[1], LOGIT_ENDS[1])))
 
 
 def _unit(model: Model, x: Term, start: Term, origin: Term) -> float:
