@@ -12,7 +12,7 @@ from circuits.arrays.topology import Topology
 from circuits.errors import CircuitError
 from circuits.parts.access import Access
 from circuits.parts.amplifier import DYNAMIC, Amplifier
-from circuits.parts.memristors import DEVICES, HP, BuiltIn, Device
+from circuits.parts.memristors import DEVICES, HP, BuiltIn, Device, model_name
 from circuits.parts.readout import Adc, Divider, Readout
 from circuits.programs.program import Program
 from circuits.programs.pulse import Pulse
@@ -41,7 +41,7 @@ class Circuit(Parameters):
     def _choose_model(cls, table: Any) -> Any:
         if not isinstance(table, dict):
             return table
-        model = str(table.get("model", "hp")).strip().lower()
+        model = model_name(table.get("model"))
         if model not in DEVICES:
             raise CircuitError(f"unknown model {model!r}; {nearest(model, DEVICES)}")
         return DEVICES[model].model_validate(table)

@@ -5,14 +5,14 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, cast
 
 from pydantic import BaseModel, Field, ValidationError, model_validator
 
 from circuits.circuit import Circuit
 from circuits.errors import CircuitError
 from circuits.netlist.part import ROOM
-from circuits.parts.memristors import DEVICES
+from circuits.parts.memristors import DEVICES, model_name
 from circuits.parts.model_file import ModelFile, at_temperature, files_of
 from circuits.quantities import Number, Parameters, Positive, nearest
 from circuits.text import read_text
@@ -92,11 +92,16 @@ class Design(MethodOptions, Circuit):
         return tables
 
     def model_files(self) -> list[Path]:
-        """The user's SPICE files, which no output may replace."""
+        """The user's model files, which no output may replace."""
         return [path for _, part in self if isinstance(part, ModelFile) for path in part.paths]
 
     def to_toml(self, *, whole: bool = False) -> str:
         return design_text(self.tables(whole=whole))
+
+
+# Pydantic would build each table's schema twice, for the design and for the table's default, unless it finds it built.
+for _field in Design.model_fields.values():
+    cast(type[BaseModel], _field.annotation).model_rebuild()
 
 
 def design_text(tables: Tables) -> str:
@@ -187,13 +192,11 @@ def _overridden(tables: Tables, overrides: Mapping[str, Any]) -> Tables:
     named = {plain_key(key): value for key, value in overrides.items()}
     for section in [name for name, table in named.items() if "." not in name and isinstance(table, Mapping)]:
         named |= {f"{section}.{plain_key(key)}": value for key, value in named.pop(section).items()}
-    model = tables.get("device", {}).get("model", "hp")
-    if str(named.get("device.model", model)).lower() != str(model).lower():
+    named = {key: None if isinstance(x, str) and x.lower() == "default" else x for key, x in named.items()}
+    if "device.model" in named and model_name(named["device.model"]) != _model(tables):
         tables = {**tables, "device": {}}  # Another model's parameters mean nothing to the new one.
     for section, replaced in _REPLACED.items():
-        if str(named.get(f"{section}.file") or "default").lower() != "default" and "file" not in tables.get(
-            section, {}
-        ):
+        if named.get(f"{section}.file") and "file" not in tables.get(section, {}):
             tables = {
                 name: {key: x for key, x in table.items() if name not in replaced and f"{name}.{key}" not in replaced}
                 for name, table in tables.items()
@@ -207,16 +210,21 @@ def _overridden(tables: Tables, overrides: Mapping[str, Any]) -> Tables:
             table = table.setdefault(section, {})
             if not isinstance(table, dict):
                 raise InputError(f"unknown key {key}: {section} is not a table")
-        if value is None or (isinstance(value, str) and value.lower() == "default"):
+        last = next((name for name in table if plain_key(name) == last), last)  # As the file spells a parameter.
+        if value is None:
             table.pop(last, None)
         else:
             table[last] = _located(last, value.item() if hasattr(value, "item") else value, Path())
     return tables
 
 
+def _model(tables: Tables) -> str:
+    return model_name(tables.get("device", {}).get("model"))
+
+
 def _keys(tables: Tables) -> list[str]:
     sections: dict[str, Any] = {name: field.annotation for name, field in Design.model_fields.items()}
-    sections["device"] = DEVICES.get(str(tables.get("device", {}).get("model", "hp")).lower(), BaseModel)
+    sections["device"] = DEVICES.get(_model(tables), BaseModel)
     return [f"{name}.{key}" for name, section in sections.items() for key in section.model_fields]
 
 

@@ -51,6 +51,7 @@ def test_engineering_notation():
         ({"device.model": "vteem"}, "did you mean vteam"),
         ({"device.r_initial": 50}, "r_initial (50 Ω) must lie between"),
         ({"device.r_initial": 100}, "could never move"),
+        ({"device.thickness": 1e-200}, "thickness is in metres"),
         ({"device.r_low": "30k"}, "must be below r_high"),
         ({"variation.r_hi": 0.1}, "did you mean r_high"),
         ({"array.rows": 2.5}, "array.rows"),
@@ -108,6 +109,22 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path, text):
 def test_overrides_as_tables_and_the_word_default():
     design = load_design("bench", {"Device": {"r_high": "16k"}, "adc.bits": "default"})
     assert (design.device.r_high, design.adc.bits) == (16e3, None)
+
+
+def test_restoring_the_model_that_a_design_has_keeps_its_parameters():
+    design = load_design("paper", {"device.r_high": "16k"})
+    assert design.changed({"device.model": "default"}).device.r_high == 16e3
+
+
+def test_a_parameter_of_a_model_file_is_one_key_in_any_letter_case(tmp_path):
+    (tmp_path / "m.sub").write_text(".subckt m a b Roff=1k\nR1 a b {Roff}\n.ends")
+    text = '[device]\nmodel = "subckt"\nfile = "m.sub"\n[device.parameters]\nRoff = "2k"\n'
+    (path := tmp_path / "own.toml").write_text(text)
+    for value, ohms in (("3k", 3e3), ("default", 1e3)):
+        assert load_design(path, {"device.parameters.roff": value}).device.values() == {"roff": ohms}
+    path.write_text(text + "roff = 5")
+    with pytest.raises(InputError, match="roff is given twice"):
+        load_design(path)
 
 
 def test_changes_leave_the_original_alone():

@@ -228,7 +228,7 @@ class Simulator:
         self.new[n] = self.old[n] + rate * self.length if self.time else start
         return self.new[n]
 
-    def residuals(self, unknowns, guess, volts, ohms, held):
+    def residuals(self, unknowns, guess, volts):
         top, bottom = self.ports[:2]
         self.x, self.laws = {"0": 0.0, bottom: 0.0, **dict(zip(unknowns, guess.tolist(), strict=True))}, {}
         self.new = {name: list(x) if isinstance(x, list) else x for name, x in self.values.items()}
@@ -239,26 +239,25 @@ class Simulator:
             found[key] = (self.x[key] if flow else self.x[key[0]] - self.x[key[1]]) - law
             found[key[0]] += self.x[key]
             found[key[1]] -= self.x[key]
-        self.amperes, found[top] = found[top], self.x[top] + ohms * found[top] - volts
-        return np.array([self.x[x] - held[x] if x in held else found[x] for x in unknowns])
+        self.amperes, found[top] = found[top], self.x[top] - volts
+        return np.array([found[x] for x in unknowns])
 
-    def currents(self, times, volts, ohms=0.0, initial=None):
-        """Amperes into the first port, from a source behind `ohms`. The first time is 0."""
+    def currents(self, times, volts):
+        """Amperes into the first port, from a voltage source. The first time is 0."""
         unknowns = sorted({*self.nodes, *self.branches} - {"0", self.ports[1]}, key=str)
-        guess, found, self.old = np.array([(initial or {}).get(x, 0.0) for x in unknowns]), [], {}
+        guess, found, self.old = np.zeros(len(unknowns)), [], {}
         for self.time, self.length, source in zip(
             times.tolist(), np.diff(times, prepend=0).tolist(), volts.tolist(), strict=True
         ):
-            drive = source, ohms, {} if self.time else initial or {}
             for _ in range(60):
-                here = self.residuals(unknowns, guess, *drive)
+                here = self.residuals(unknowns, guess, source)
                 nudges = np.diag(1e-7 * np.abs(guess) + 1e-13 + min(1e-7 * np.abs(here).max(), 1e-6))
-                slopes = [(self.residuals(unknowns, guess + d, *drive) - here) / d.sum() for d in nudges]
+                slopes = [(self.residuals(unknowns, guess + d, source) - here) / d.sum() for d in nudges]
                 change = np.linalg.solve(np.transpose(slopes), here)
                 guess = guess - change / max(1, 10 * np.abs(change).max() / (1 + np.abs(guess).max()))
                 if np.all(np.abs(change) <= 1e-4 * np.abs(guess) + 1e-14):
                     break
-            self.residuals(unknowns, guess, *drive)
+            self.residuals(unknowns, guess, source)
             self.values = self.old = self.new
             found.append(self.amperes)
         return np.array(found)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from circuits.errors import CircuitError
 
 
-class Fault(Exception):
+class Fault(CircuitError):
     """Something wrong with the statement that is being read, whose `blame` adds the place."""
 
 

@@ -112,6 +112,7 @@ class State:
     It stops at `low` and `high`. `scale` is the size of a large change, against which errors are measured.
     `ends` are values at which it is at the ends of its range, if those are known. If it is the model's own variable
     rescaled, `original` gives that variable from the node's voltage. A `runaway` may hit its stops at full speed.
+    `line` is where a file gives its rate.
     """
 
     rate: Term
@@ -122,6 +123,7 @@ class State:
     ends: tuple[float, float] | None = None
     original: Term | None = None
     runaway: bool = False
+    line: Line | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -69,7 +69,7 @@ def with_states(part: Part) -> Part:
                 others.append(replace(x, kind="bi", nodes=nodes, fields=(amperes,), senses=()))
         rate /= sum((x.terms[0] for x in stores), term(0))
         state, volts = _normalised(node, rate, part.starts[node])
-        state = replace(state, original=volts)
+        state = replace(state, original=volts, line=(feeds or stores)[0].line)
         starts = {other: start for other, start in part.starts.items() if other != node}
         part = replace(part, elements=tuple(others), states={**part.states, node: state}, starts=starts)
         part = part.rewritten(partial(with_nodes, nodes={node: volts}))

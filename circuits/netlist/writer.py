@@ -56,12 +56,13 @@ def _with_state_elements(part: Part) -> tuple[list[Element], dict[str, Term]]:
     part = part.rewritten(partial(with_nodes, nodes=held))
     elements = [*part.elements]
     for node, state in part.states.items():
-        rate = state.rate
+        rate, made = state.rate, [element("c", node, f"{node} 0", 1)]
         if held[node] is not free[node]:  # The rate is needed twice, so it is worked out on a node.
-            elements.append(element("bv", f"speed_{node}", f"speed_{node} 0", rate * RATE_VOLTS))
+            made.insert(0, element("bv", f"speed_{node}", f"speed_{node} 0", rate * RATE_VOLTS))
             rate = voltage(f"speed_{node}") / RATE_VOLTS
             rate -= apply("abs", rate) * (free[node] - held[node]) / OVERSHOOT
-        elements += [element("c", node, f"{node} 0", 1), element("bi", f"rate_{node}", f"0 {node}", rate)]
+        made.append(element("bi", f"rate_{node}", f"0 {node}", rate))
+        elements += [replace(one, line=state.line) for one in made]
     return elements, {**part.starts, **{node: state.start + lift[node] for node, state in part.states.items()}}
 
 

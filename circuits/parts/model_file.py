@@ -20,7 +20,12 @@ _ambient: ContextVar[float] = ContextVar("ambient", default=ROOM)
 
 
 def _lower_keys(table: Any) -> Any:
-    return {str(name).strip().lower(): value for name, value in table.items()} if isinstance(table, dict) else table
+    if not isinstance(table, dict):
+        return table
+    names = [str(name).strip().lower() for name in table]
+    if twice := [name for name in names if names.count(name) > 1]:
+        raise CircuitError(f"{twice[0]} is given twice, as letter case does not matter")
+    return dict(zip(names, table.values(), strict=True))
 
 
 def _pin_names(pins: Any) -> Any:

@@ -104,7 +104,8 @@ def test_a_card_needs_a_size(card):
 
 
 def test_size_and_check_know_the_transistor():
-    design = size(5, load_design("paper", PDK | {"array.rows": 4, "limits.gate_voltage": 4}), jobs=1).design
+    keys = {"array.rows": 4, "limits.gate_voltage": 4, "array.wire_resistance": 2}  # They keep the largest array small.
+    design = size(5, load_design("paper", PDK | keys), jobs=1).design
     assert design.access.gate == 4 and design.readout.r1 == pytest.approx(100 + as_switch(design.access).on, rel=0.2)
     overdriven = check(design.changed({"access.gate": 4.5}), audit=False, budget=False)
     assert not overdriven.finding("gate_voltage").passed and overdriven.finding("drain_voltage").passed

@@ -132,14 +132,8 @@ def test_the_devices_command_lists_and_plots(cli, tmp_path):
     assert "x_initial=0.11" in cli("devices").stdout
     design = Path(__file__).parents[2] / "examples/own-device.toml"
     found = json.loads(cli("devices", "--design", design, "-o", "device.png", "--json").stdout)
-    assert [entry["model"] for entry in found["models"]] == [
-        "hp",
-        "vteam",
-        "yakopcic",
-        "memdiode",
-        "subckt",
-        "verilog-a",
-    ]
+    models = [entry["model"] for entry in found["models"]]
+    assert models == ["hp", "vteam", "yakopcic", "memdiode", "subckt", "verilog-a"]
     assert found["response"]["r_high"] == pytest.approx(20e3, rel=1e-3)
     assert (tmp_path / "device.png").read_bytes().startswith(b"\x89PNG")
 
@@ -220,8 +214,6 @@ def test_a_bad_record_is_refused(columns, options, message):
 
 def test_a_fit_of_nothing_writes_nothing_and_names_the_order_that_it_assumed(cli, tmp_path):
     time, v, i = measured(HP, seconds=0.9)
-    with pytest.raises(InputError, match="nothing fits"):
-        fit_device(time, v, np.random.default_rng(0).normal(0, 1e-9, len(time)), model="hp")
     np.savetxt(
         tmp_path / "open.csv", np.c_[time, v, np.random.default_rng(0).normal(0, 1e-9, len(time))], delimiter=","
     )

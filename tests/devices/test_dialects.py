@@ -54,6 +54,7 @@ EXPRESSIONS = {
     "int(A*1.3)+round(B/2+0.1)+floor(A/3)+ceil(B/2)+sgn(A)": 0,
     "7%B": 1,
     "atan2(B,A)+hypot(B,4)": math.atan2(3, -2) + 5,
+    "atan2(A,Z)+atan2(Z,Z)": -math.pi / 2,
     "sinh(A)+cosh(A)+tanh(Z)": math.exp(-2),
     "table(B,0,0,1,10,2,30)+table(A,-4,-4,0,4)": 30,
     "pwl(B,0,0,1,10)": 30,

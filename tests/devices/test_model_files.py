@@ -162,6 +162,8 @@ FAULTS = {
     "R1 a b 1": "line 3: r1 is already the name of the element on line 2",
     "R2 a c 1": "line 3: nothing else is connected to the node c",
     "R2 a b {1/(Roff-1k)}": "line 3: a value is not finite",
+    "G1 0 x value={V(a,b)/(Roff-1k)}\nC1 x 0 1 IC=1\nR2 a b {V(x)}": "line 3: a value is not finite",
+    "K1 R1 R1 1": "line 3: k1 can couple only inductors, not r1",
     "R2 a b 1k temp=50": "line 3: temp= is not supported",
     ".param x=1 000": "line 3: expected name=value",
     ".param Roff=2k": "line 3: roff is already defined on line 1",

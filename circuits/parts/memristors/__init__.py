@@ -17,4 +17,22 @@ DEVICES: dict[str, type[Device]] = {
     "verilog-a": VerilogA,
 }
 
-__all__ = ["DEVICES", "HP", "BuiltIn", "Device", "Memdiode", "Resistances", "Subckt", "VerilogA", "Vteam", "Yakopcic"]
+
+def model_name(stated: object) -> str:
+    """The key of `DEVICES` that a value of `device.model` stands for. None is the paper's device."""
+    return "hp" if stated is None else str(stated).strip().lower()
+
+
+__all__ = [
+    "DEVICES",
+    "HP",
+    "BuiltIn",
+    "Device",
+    "Memdiode",
+    "Resistances",
+    "Subckt",
+    "VerilogA",
+    "Vteam",
+    "Yakopcic",
+    "model_name",
+]

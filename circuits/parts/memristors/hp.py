@@ -35,6 +35,8 @@ class HP(Bounded):
 
     def model_post_init(self, context: Any) -> None:
         super().model_post_init(context)
+        if not 1e-100 < self.thickness < 1e100:
+            raise CircuitError(f"thickness is in metres, and cannot be {self.thickness:g}")
         if self.window in ("joglekar", "prodromakis") and self.r_initial in (self.r_low, self.r_high):
             raise CircuitError(
                 f"r_initial must lie strictly between r_low and r_high: the {self.window} window is zero "

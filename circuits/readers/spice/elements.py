@@ -49,7 +49,10 @@ def _statement(scope: Scope, line: Line) -> None:
     elif kind == "x":
         _instance(scope, word, cursor)
     elif kind == "k":
-        coils = [current(scope.element(cursor.word("an inductor"))) for _ in range(2)]
+        names = [cursor.word("an inductor") for _ in range(2)]
+        if others := [name for name in names if name[0] != "l"]:
+            raise Fault(f"{word} can couple only inductors, not {others[0]}")
+        coils = [current(scope.element(name)) for name in names]
         scope.netlist.add("k", (), scope.read(cursor), name=scope.element(word), senses=coils)
         cursor.end()
     elif kind in _READERS:

@@ -32,8 +32,8 @@ def _statements(path: Path, text: str) -> Iterator[Line]:
     """In the file's own letter case, which the names of included files need."""
     statements: list[tuple[int, list[str]]] = []
     control, joined = 0, False
-    for number, raw in enumerate(text.split("\n"), 1):
-        line = _COMMENT.split(raw.translate(_TYPESET).strip(), maxsplit=1)[0].strip()
+    for number, raw in enumerate(text.translate(_TYPESET).split("\n"), 1):
+        line = _COMMENT.split(raw.strip(), maxsplit=1)[0].strip()
         if control or line.lower().startswith(".control"):
             control = 0 if line.lower().startswith(".endc") else control or number
             if re.match(r"(?i)(tran|options?)\s", line):  # These say how the model starts, and how warm it is.
