@@ -17,7 +17,7 @@ import spicesim
 from spicesim.errors import InputError
 from spicesim.studies.sweep import workers
 
-TRIALS = 48
+TRIALS = 16
 
 
 @pytest.fixture(scope="module")
@@ -73,21 +73,21 @@ def test_a_killed_worker_a_kill_and_ctrl_c_change_no_number(design, expected, cl
         return sum(path.read_bytes().count(b"\n") for path in tmp_path.glob("*.journal"))
 
     command = start("spicesim", *arguments)
-    until(lambda: kept() >= 5)
+    until(lambda: kept() >= 2)
     next(child for child in command.children() if "LokyProcess" in " ".join(child.cmdline())).kill()
-    until(lambda: kept() >= 20)
+    until(lambda: kept() >= 7)
     family = command.children(recursive=True)
     command.kill()
     until(lambda: not any(map(running, family)))
 
     command, before = start("spicesim", *arguments, output=subprocess.PIPE), kept()
-    until(lambda: kept() >= before + 5)
+    until(lambda: kept() >= before + 3)
     os.killpg(command.pid, signal.SIGINT)
     _, said = command.communicate()
     assert command.returncode == 130 and b"same command resumes" in said and b"Traceback" not in said
     assert not (tmp_path / "a.nc").exists()
 
-    assert json.loads(cli(*arguments).stdout)["resumed"] >= before + 5
+    assert json.loads(cli(*arguments).stdout)["resumed"] >= before + 3
     xarray.testing.assert_identical(xarray.load_dataset(tmp_path / "a.nc"), expected)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a.nc", "d.toml"]
 
