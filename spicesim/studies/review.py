@@ -16,8 +16,9 @@ from spicesim.results.check import Finding
 from spicesim.studies.check.findings import Findings
 from spicesim.studies.probe import REFINEMENT, probe, typical_current
 
-SECONDS = 2.0
-"""The array is halved until ngspice should take less than this over the waveforms."""
+COLUMN_SECONDS, MESH_SECONDS = 0.15, 2.0
+"""The array is halved until ngspice should take less than this over the waveforms. In a column, the other cells are
+switched off and matter little. In a passive array they are the sneak paths, so more of them are kept."""
 
 
 def middling_current(design: Design, found: BetaMap | None) -> float:
@@ -33,11 +34,12 @@ def cell_waveforms(design: Design, current: float) -> tuple[xarray.Dataset, str]
     """The write and the read of the cell with the longest wires, in ngspice, and the deck.
 
     Every cell is nominal, and is written with `current`. Each `time` counts from the start of its `phase`.
+    `whole_wires` tells a report that the wires kept their length, which those of some stored runs did not.
     """
     design = design.changed(nominal(design))
-    while ngspice_seconds(design, 1, REFINEMENT) > SECONDS and max(design.topology.subarray) > 2:
-        rows, columns = design.topology.subarray
-        design = design.changed({"array.rows": -(-rows // 2), "array.columns": -(-columns // 2)})
+    seconds = MESH_SECONDS if design.topology.shared_rows else COLUMN_SECONDS
+    while ngspice_seconds(design, 1, REFINEMENT) > seconds and max(design.topology.subarray) > 2:
+        design = _halved(design)
     rows, columns = design.topology.subarray
     found = probe(design, (rows - 1, columns - 1), currents=current, refinement=REFINEMENT)
     parts = []
@@ -49,8 +51,22 @@ def cell_waveforms(design: Design, current: float) -> tuple[xarray.Dataset, str]
     return xarray.Dataset(
         {name: ("point", wave[points], {"units": units[name] or "1"}) for name, wave in found.waves.items()},
         coords={"time": ("point", times, {"units": "s"}), "phase": ("point", phases)},
-        attrs={"current": current, "rows": rows, "columns": columns},
+        attrs={"current": current, "rows": rows, "columns": columns, "whole_wires": 1},
     ), found.deck
+
+
+def _halved(design: Design) -> Design:
+    """With half the rows and columns on wires of the same length, so that the furthest cell sees the same ohms."""
+    rows, columns = design.topology.subarray
+    fewer = {"array.rows": -(-rows // 2), "array.columns": -(-columns // 2)}
+    down, across = rows / fewer["array.rows"], columns / fewer["array.columns"]
+    column, row = design.topology.segments
+    wires = {
+        "array.column_resistance": column * down,
+        "array.row_resistance": row * (across if design.topology.shared_rows else down),
+        "array.wire_capacitance": design.array.wire_capacitance * down,
+    }
+    return design.changed(fewer | wires)
 
 
 def hardest_tile(

@@ -134,6 +134,15 @@ def test_waveforms_follow_eq_8():
     assert read["beta"][-1].item() == pytest.approx(beta_eq8(-13.0 * 25e-6, paper), abs=1e-4)
 
 
+def test_the_waveforms_of_a_column_that_is_cut_down_keep_its_wires():
+    keys = {"array.topology": "1t1r", "array.rows": 100, "array.column_resistance": 2, "array.row_resistance": 3}
+    found, _ = cell_waveforms(load_design("paper", keys | {"readout.r_network": 1e11}), -13.0)
+    last = found.isel(point=-1)
+    assert found.attrs["rows"] < 20
+    ohms = (last["source_voltage"] - last["device_voltage"]) / last["source_current"]
+    assert ohms.item() == pytest.approx(100 * (2 + 3) + 100 + 1, rel=1e-3)  # The wires, R1 and R14.
+
+
 def test_the_hardest_tile_has_the_wire_drop_of_ohms_law():
     design = load_design("bench", {"array.rows": 4, "array.columns": 4, "pulse.dac_bits": None})
     currents = np.full((2, 8, 12), -50e-6)
