@@ -12,11 +12,10 @@ from circuits.benches import device_deck
 from circuits.netlist.expressions import apply, current
 from circuits.netlist.part import element
 from circuits.parts.memristors import Device, Memdiode
-from fusion.threads import each
 from spicesim.solvers import trace
 from spicesim.solvers.native.kernel import Kernel, kernel_of
 from spicesim.solvers.native.layout import CELL_ROWS
-from spicesim.solvers.ngspice import cores, run_deck
+from spicesim.solvers.ngspice import run_deck
 from spicesim.studies.fit.record import Record
 
 SERIES = "series (Ω)"
@@ -54,31 +53,24 @@ def traced(
     series = by_group(np.array([varied.get(SERIES, [[record.series]])], float))
     first = kernel.start(varied, (groups, lanes)) if start is None else start[:, None, None]
     unbounded = np.full(compiled.inner - states, math.inf)
-    runs = record.runs()
-    currents, last = [np.empty((groups, len(run.time), lanes)) for run in runs], by_group(first)
-
-    def trace_groups(some: slice) -> None:
-        work = trace.Work(
-            np.empty((CELL_ROWS, lanes)),
-            np.empty((values.shape[1], lanes)),
-            np.empty((3 * compiled.unknowns, lanes)),
-            np.empty((states, lanes)),
-            np.empty((trace.LANE_ROWS, lanes)),
-            np.empty((4, compiled.inner, lanes)),
-            np.append(kernel.lowest, -unbounded),
-            np.append(kernel.highest, unbounded),
-            np.empty(2),
-            tolerance,
-        )
-        reset = last[some].copy()
-        for run, amperes in zip(runs, currents, strict=True):
-            last[some], work.limits[:] = reset, record.compliance[run.run[0], ::-1] * (-1, 1)
-            arrays = values[some], series[some], last[some]
-            trace.trace(work, compiled.linearise, run.time, run.voltage, arrays, amperes[some])
-
-    # While the steps are rough, the searches of the several models already fill the cores.
-    threads = 1 if tolerance == ROUGH else min(groups, cores())
-    each(trace_groups, [slice(n * groups // threads, (n + 1) * groups // threads) for n in range(threads)], threads)
+    work = trace.Work(
+        np.empty((CELL_ROWS, lanes)),
+        np.empty((values.shape[1], lanes)),
+        np.empty((3 * compiled.unknowns, lanes)),
+        np.empty((states, lanes)),
+        np.empty((trace.LANE_ROWS, lanes)),
+        np.empty((4, compiled.inner, lanes)),
+        np.append(kernel.lowest, -unbounded),
+        np.append(kernel.highest, unbounded),
+        np.empty(2),
+        tolerance,
+    )
+    currents = []
+    for run in record.runs():
+        currents.append(np.empty((groups, len(run.time), lanes)))
+        last = by_group(first)
+        work.limits[:] = record.compliance[run.run[0], ::-1] * (-1, 1)
+        trace.trace(work, compiled.linearise, run.time, run.voltage, (values, series, last), currents[-1])
     return (np.hstack(currents) if len(currents) > 1 else currents[0])[..., :count], last[..., :count]
 
 
