@@ -7,9 +7,6 @@ from typing import NamedTuple
 
 BASE_STEPS = 16
 
-CONTROLLED = 3
-"""So many of a transient's attempts keep ngspice's control of the error."""
-
 Points = Sequence[tuple[float, float]]
 
 
@@ -76,6 +73,7 @@ def transient_deck(
     at_rest: bool,
     stiff: bool = False,
     adaptive: bool = False,
+    settled: bool = False,
     noise: tuple[float, float] = (0.0, 0.0),
 ) -> Deck:
     """A deck that takes at least 16·2^`refinement` steps in each `span` of seconds, with tolerances to match.
@@ -83,13 +81,15 @@ def transient_deck(
     `shortest` is the shortest edge of any source. The trapezoidal rule rings on poles far faster than the
     step, so a `stiff` circuit is integrated by Gear's method. If `adaptive`, the span is too long for the
     pulses in it, and ngspice's own control of the error is tightened to do the work. `noise` is the amperes and volts
-    of rounding error that Newton's method must put up with.
+    of rounding error that Newton's method must put up with. If the readout is known to be `settled` by each sample,
+    a refinement spends no more steps on its poles.
     """
     step = span / (BASE_STEPS * 2**refinement)
     # A step's error goes with reltol·trtol. Newton's method sees reltol alone, and stalls on rounding below 1e-6.
     error = 7e-4 / 4 ** min(refinement + 4 * adaptive, 12)
-    # The least charge is 0.1 V on the 1 pF of a pole. An adaptive deck raises it, to be stricter with the state alone.
-    common = f"noinit noacct itl4=100 chgtol={1e-13 * 256**adaptive:.3g} minbreak={shortest * 1e-6:.3g}"
+    # The least charge is 0.1 V on the 1 pF of a pole. It is raised to be stricter with the states alone, on their 1 F.
+    least_charge = 1e-13 * 4 ** max(4 * adaptive, min(refinement + 1, 6) * settled)
+    common = f"noinit noacct itl4=100 chgtol={least_charge:.3g} minbreak={shortest * 1e-6:.3g}"
 
     def options(reltol: float, gear: bool, slack: float) -> str:
         abstol, vntol = max(noise[0], 1e-12) * slack, max(noise[1], 1e-6) * slack**0.25
@@ -97,7 +97,8 @@ def transient_deck(
         return f"{common} {tolerances}" + " method=gear" * gear
 
     # Each later attempt asks less of Newton's method. The last two loosen ngspice's control of the error, so that only
-    # the step's limit holds that down; the very last steps over the kinks in a vendor's op-amp.
+    # the step's limit holds that down; the very last steps over the kinks in a vendor's op-amp. An adaptive deck's
+    # limit is longer than its writes, so it does without those two.
     # Where switches differ by twelve decades, rounding can stall one order of pivots, so two orders alternate.
     # A result is audited whichever of them gave it.
     attempts = (
@@ -106,7 +107,7 @@ def transient_deck(
         options(1e-3, True, 1e4),
         f"{common} method=gear pivrel=0.1",
         f"{common} trtol=100 abstol=1e-6 vntol=1e-3 method=gear",
-    )
+    )[: 3 if adaptive else None]
     corners = len({time for source in sources for time, _ in source.points})
     most_steps = int(20 * stop / step + 2000 * 2 ** (refinement / 2) * (corners + 5))
     circuit = "\n".join([f"* spicesim: {title}", "", *lines])

@@ -57,9 +57,12 @@ def array_deck(
     *,
     detail: Detail = Detail.DRIVERS,
     live: bool = False,
+    settled: bool = False,
     speeds: Floats | None = None,
 ) -> ArrayDeck:
-    """A `live` deck may follow another, so it starts with an edge. For `speeds`, see `Wiring`."""
+    """A `live` deck may follow another, so it starts with an edge. For `speeds`, see `Wiring`, and for `settled`,
+    `transient_deck`.
+    """
     clock = Clock(circuit.pulse, phases, refinement, only_charge_matters=eq8_applies(circuit) and not live)
     wiring = Wiring(
         circuit.array, circuit.pulse, circuit.transistor, subarrays, clock, detail, speeds, circuit.readout.outputs
@@ -75,6 +78,7 @@ def array_deck(
         stop=float(ends[-1]),
         span=step_span(circuit),
         adaptive=is_adaptive(circuit),
+        settled=settled,
         shortest=clock.shortest,
         refinement=refinement,
         at_rest=starts_at_rest(circuit),

@@ -90,7 +90,7 @@ def _interpolate(run: EngineRun, subarrays: Subarrays, refinement: int, density:
         table = sample(knots := place(distinct))
         return readings(lambda x: np.interp(x, knots, table[0]), np.interp(place(ranked), knots, table[1]))
 
-    knots = np.linspace(*place(ranked[[0, -1]]), density * CELLS_PER_DECK)
+    knots = np.linspace(place(ranked[0]), place(ranked[-1]), density * CELLS_PER_DECK)
     if knots[1] < 0 < knots[-2]:  # Flat pixels are common, so they get a knot of their own.
         knots[np.abs(knots).argmin()] = 0
     table = sample(knots)

@@ -10,10 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuits.arrays.array_deck import is_adaptive
 from circuits.arrays.subarrays import Floats, Subarrays
 from circuits.arrays.tiling import Tiling
-from circuits.deck import CONTROLLED
 from circuits.programs.program import Controller
 from circuits.programs.reset import Reset
 from spicesim.design import Design
@@ -169,11 +167,8 @@ def _replayed(run: EngineRun, subarrays: Subarrays, steps: list[Step], refinemen
                 rehearsal.read(rows, aged=aged)
             else:
                 rehearsal.write(rows, currents[which], None if speed is None else speed[which])
-        plans.append(rehearsal.plan(refinement, live=True))
+        plans.append(rehearsal.plan(refinement, live=True, settled=run.settled))
     results = list(run_decks([plan.deck for plan in plans], run.jobs, design.simulation.timeout or 300))
-    for result in results if is_adaptive(design) else ():
-        if result.attempt >= CONTROLLED:  # Its steps are then longer than the writes, however it is refined.
-            raise result.failure("it cannot resolve such brief writes among such long reads")
     run.decks["audit"] = plans[0].with_measurements(attempt=results[0].attempt)
     return np.concatenate([sampled_beta(*pair) for pair in zip(plans, results, strict=True)])
 

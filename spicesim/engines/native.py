@@ -162,6 +162,7 @@ def audited(run: EngineRun, pair: Callable[[EngineRun], Pair], peak_volts: float
     The readout has been run alone, over its whole range and through a read, so a simpler one then stands in for it.
     """
     design, from_file = run.design, bench_of(run.design).from_file
+    run = replace(run, settled=has_real_readout(design))
     impatient = replace(run, design=design.changed({"simulation.timeout": design.simulation.timeout or STALLED}))
     try:
         return _converged(run, *pair(impatient if from_file else run), FILE_TOLERANCE if from_file else TOLERANCE)

@@ -20,7 +20,8 @@ Progress = Callable[[int, int], None]
 class EngineRun:
     """The settings of one simulation. Engines add to `decks` and `notes` as they go.
 
-    Without `peaks`, ngspice does not follow the devices' stress.
+    Without `peaks`, ngspice does not follow the devices' stress. `settled` says that the readout has been measured,
+    and settles by the sample.
     """
 
     design: Design
@@ -29,6 +30,7 @@ class EngineRun:
     detail: bool = False
     audit: bool = True
     peaks: bool = True
+    settled: bool = False
     strictness: float = 1
     watch: Stopwatch = field(default_factory=Stopwatch)
     decks: dict[str, str] = field(default_factory=dict)

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 from circuits.arrays.array_deck import ArrayDeck, is_stiff
 from circuits.arrays.subarrays import Subarrays
@@ -33,12 +34,12 @@ def subarrays_per_deck(run: EngineRun) -> int:
     )
 
 
-def frame_deck(design: Design, subarrays: Subarrays, refinement: int, *, detail: Detail = Detail.DRIVERS) -> ArrayDeck:
-    """The deck that writes and reads all of `subarrays`."""
+def frame_deck(design: Design, subarrays: Subarrays, refinement: int, **options: Any) -> ArrayDeck:
+    """The deck that writes and reads all of `subarrays`. `options` are those of `array_deck`."""
     check_amplifier(design.amplifier)
     rehearsal = Rehearsal(design, drive_of(design), subarrays)
     rehearsal.single_pulse()
-    return rehearsal.plan(refinement, detail=detail)
+    return rehearsal.plan(refinement, **options)
 
 
 def simulate(run: EngineRun, subarrays: Subarrays, refinement: int, label: str) -> Readings:
@@ -62,7 +63,8 @@ def simulate_batches(
 
     def decks() -> Iterator[Deck]:
         for start in starts:
-            plans.append(frame_deck(design, subarrays[start : start + size], refinement, detail=detail))
+            batch = subarrays[start : start + size]
+            plans.append(frame_deck(design, batch, refinement, detail=detail, settled=run.settled))
             yield plans[-1].deck
 
     timeout = design.simulation.timeout or 120 + 100 * seconds / len(starts)

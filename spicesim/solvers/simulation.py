@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from circuits.arrays.array_deck import ArrayDeck, array_deck
 from circuits.arrays.subarrays import Floats, Subarrays
-from circuits.arrays.wiring import Detail
 from circuits.circuit import Circuit
 from circuits.programs.phases import WRITE, Phases, joined, new_phases
 from circuits.programs.pulse import Drive
@@ -119,13 +118,16 @@ class Rehearsal(Simulation):
         self.phases += [*writes, *reads]
         return np.full_like(self.subarrays.currents[:, rows], np.nan)
 
-    def plan(self, refinement: int, *, detail: Detail = Detail.DRIVERS, live: bool = False) -> ArrayDeck:
-        """The deck for the phases so far, which it then forgets. In a `live` one, each write has a speed of its own."""
+    def plan(self, refinement: int, *, live: bool = False, **options: Any) -> ArrayDeck:
+        """The deck for the phases so far, which it then forgets. In a `live` one, each write has a speed of its own.
+
+        `options` are those of `array_deck`.
+        """
         phases, speeds = joined(self.phases), None
         if live and self.circuit.variation.cycle:
             latest = np.searchsorted(list(self.speeds), np.arange(len(phases.kind)), side="right") - 1
             speeds = np.array(list(self.speeds.values()))[latest]
         self.phases, self.speeds = [], {0: self.speeds[max(self.speeds)]}
         return array_deck(
-            self.circuit, self.drive, self.subarrays, phases, refinement, detail=detail, live=live, speeds=speeds
+            self.circuit, self.drive, self.subarrays, phases, refinement, live=live, speeds=speeds, **options
         )

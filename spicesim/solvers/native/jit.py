@@ -41,7 +41,8 @@ class _PrivateCompiler(Compiler):
         return super().compile_extra(function)
 
 
-_PRIVATE = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": _PrivateCompiler}
+_PRIVATE: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_PRIVATE["pipeline_class"] = _PrivateCompiler
 
 SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()
 """Numba's cache does not notice a change to a function in another file, so entry points close over this."""
