@@ -1,5 +1,8 @@
 """The compiled solver, against ngspice, Kirchhoff's laws and the ideal cell."""
 
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -188,6 +191,13 @@ def test_the_vectorised_functions_agree_with_numpy():
 
     expected = np.transpose([np.exp(x), np.sinh(x), np.cosh(x), np.abs(x) ** 2.5])
     assert np.array(ours(x)) == pytest.approx(expected, rel=1e-12, abs=0)
+
+
+def test_the_solver_loads_without_the_compiler_s_imports():
+    simulate_beta(CURRENTS, array("1t1r"), audit=False)
+    code = "import sys, spicesim; spicesim.simulate_beta(-12, engine='native', audit=False); print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert "numba" in loaded and "scipy.linalg" not in loaded
 
 
 def test_a_full_passive_array_on_a_real_board_converges():

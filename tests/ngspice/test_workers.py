@@ -131,7 +131,6 @@ def test_a_worker_that_died_is_replaced():
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_workers_end_with_their_parent(tmp_path, ending):
     text = (
-        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         "from circuits.deck import Deck\nfrom spicesim.solvers.ngspice import run_deck, version\n"
         f"print(version(), flush=True)\nrun_deck({ENDLESS!r})"
     )

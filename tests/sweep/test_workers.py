@@ -39,10 +39,7 @@ def start(tmp_path):
 
     def run(*arguments, output=subprocess.DEVNULL):
         command = [sys.executable, "-m", *map(str, arguments)]
-        # A shell makes its background jobs ignore Ctrl-C, and their children would inherit that.
-        before = signal.signal(signal.SIGINT, signal.default_int_handler)
         started.append(psutil.Popen(command, cwd=tmp_path, stdout=output, stderr=output, start_new_session=True))
-        signal.signal(signal.SIGINT, before)
         return started[-1]
 
     yield run

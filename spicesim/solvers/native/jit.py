@@ -9,9 +9,10 @@ from typing import Any
 import llvmlite.binding
 import numba
 import numpy as np
-from numba.core.codegen import JITCodeLibrary
-from numba.core.compiler import Compiler
+from numba.core.ccallback import CFunc
 from numba.extending import register_jitable
+
+from spicesim.solvers.native.compiler import InnerCompiler, QuickCache, SolverCache
 
 # The kernels' loops read many rows of the same arrays. By default, LLVM gives up on vectorising after a few of them.
 llvmlite.binding.set_option("", "--vectorize-memory-check-threshold=1024")
@@ -19,30 +20,8 @@ llvmlite.binding.set_option("", "--runtime-memory-check-threshold=1024")
 
 # NaN and infinity keep their meaning, so that a solver that diverges is noticed.
 OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "arcp", "nsz"}}
-
-
-class _Unoptimised(JITCodeLibrary):
-    """The code of a function that only compiled code calls. It is left for the entry point to optimise and assemble.
-
-    By default Numba does that for each function, and again in each of its callers, which doubles the first compile.
-    """
-
-    def _optimize_final_module(self) -> None:
-        self._finalized = True
-        self._get_module_for_linking()  # It keeps this copy for the callers.
-        for function in self._final_module.functions:
-            if not function.is_declaration:
-                function.linkage = "available_externally"
-
-
-class _PrivateCompiler(Compiler):
-    def compile_extra(self, function: Any) -> Any:
-        self.state.library = _Unoptimised(self.state.targetctx.codegen(), function.__qualname__)
-        return super().compile_extra(function)
-
-
 _PRIVATE: dict[str, Any] = OPTIONS | {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-_PRIVATE["pipeline_class"] = _PrivateCompiler
+_PRIVATE["pipeline_class"] = InnerCompiler
 
 SOURCES = hashlib.sha256(b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))).hexdigest()
 """Numba's cache does not notice a change to a function in another file, so entry points close over this."""
@@ -67,7 +46,18 @@ def scalar(function: Callable[..., Any]) -> Any:
 
 def entry(function: Callable[..., Any]) -> Any:
     """A compiled function that Python calls, from any thread."""
-    return numba.njit(cache=True, nogil=True, **OPTIONS)(function)
+    compiled = numba.njit(nogil=True, **OPTIONS)(function)
+    compiled._cache = SolverCache(function)
+    return compiled
+
+
+def kernel(function: Callable[..., Any]) -> Any:
+    """A device's function of four matrices. The solver calls it through a pointer, and so is compiled only once."""
+    compiled: Any = CFunc(function, ((numba.float64[:, ::1],) * 4, numba.void), locals={}, options=dict(OPTIONS))
+    compiled._cache = QuickCache(function)
+    compiled.compile()
+    compiled._numba_type_ = numba.typeof(compiled)  # Or else Numba works that out in Python, at every call.
+    return compiled
 
 
 _TAYLOR = tuple(1 / math.factorial(n) for n in range(12, -1, -1))

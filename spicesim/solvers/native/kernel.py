@@ -38,15 +38,12 @@ LEAST_OHMS, MOST_OHMS = 1e-4, 1e15
 
 _MODULE = """\
 import numpy as np
-from numba import cfunc
 
-from spicesim.solvers.native.jit import OPTIONS, cosh, exp, ln, power, select, sinh, tanh
-
-compiled = cfunc("void(f8[:, ::1], f8[:, ::1], f8[:, ::1], f8[:, ::1])", cache=True, **OPTIONS)
+from spicesim.solvers.native.jit import cosh, exp, kernel, ln, power, select, sinh, tanh
 """
 _FUNCTION = """
 
-@compiled
+@kernel
 def {name}(cells, values, unknowns, other):
     for n in range(cells.shape[1]):
         {body}
@@ -271,8 +268,6 @@ def _operation(x: Term, operands: list[str]) -> str:
 @cache
 def _imported(source: str) -> Any:
     """Numba caches only functions that live in a file."""
-    from numba import typeof
-
     from spicesim.solvers.native.jit import SOURCES
 
     path = cached_file(SOURCES + source, ".py", source)
@@ -280,6 +275,4 @@ def _imported(source: str) -> Any:
     assert spec and spec.loader
     sys.modules[path.stem] = module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
-    for function in (module.linearise, module.rates):
-        function._numba_type_ = typeof(function)  # Or else Numba works that out in Python, at every call.
     return module

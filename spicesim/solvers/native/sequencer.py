@@ -60,7 +60,7 @@ def _catch_up(block: Block, linearise: Any, rates: Any, out: Cells, row: int, fi
         lost = segment * (nearer if abs(nearer) < abs(farther) else farther)
         lanes[at.LEVEL, n] = (lanes[at.FLUX, n] - seen[0, n] - lost) / max(seconds, 1e-300)
     _copy(lanes, at.FLUX, 0, lanes.shape[1], seen.reshape(-1))
-    if block.settings.lumped == at.FROZEN or not lanes[at.LEFT].any():
+    if block.settings.lumped == at.FROZEN or not max(lanes[at.LEFT]):
         return True
     block.cells[at.SERIES], block.cells[at.FACTOR] = block.settings.opened, 1.0
     forget(block)
