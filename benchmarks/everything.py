@@ -165,11 +165,24 @@ def row(case: Case) -> list[object]:
     return [*cells, (whole or script).megabytes]
 
 
+def start_up() -> Iterator[list[object]]:
+    """A map of one cell, so that there is nothing else to time."""
+    np.save("one.npy", [-1e-4])
+    line = SPICESIM, "beta", "one.npy", "-o", "beta.npy"
+    yield ["`beta` with `curve`", command(*line).wall]
+    yield ["`beta` with `native`", command(*line, "--engine", "native").wall]
+    with tempfile.TemporaryDirectory() as empty:
+        first = command(*line, "--engine", "native", repeat=1, env={"SPICESIM_CACHE": empty, "NUMBA_CACHE_DIR": empty})
+    yield ["the same, the first time, when it compiles the solver", first.wall]
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("words", nargs="*", default=[""])
     parser.add_argument("--design", action="append", default=[], type=lambda name: Path(name).resolve())
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        if any(word in "start-up" for word in arguments.words):
+            table(["start-up", "seconds"], start_up())
         chosen = (case for case in cases(arguments.design) if any(word in case.name for word in arguments.words))
         table(["case", "small", "command, s", "API, s", "large", "command, s", "API, s", "peak MB"], map(row, chosen))

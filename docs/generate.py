@@ -53,7 +53,7 @@ def keys(title: str, section: type, seen: set[str]) -> str:
     """A row that has been `seen` in an earlier table is only named."""
     rows, repeated = [], []
     for name, field in section.model_fields.items():
-        if name == "model":
+        if name == "model" or (name == "dialect" and "verilog-a" in title):
             continue
         default = field.get_default(call_default_factory=True)
         shown = "required" if field.is_required() else "" if default in (None, {}) else default

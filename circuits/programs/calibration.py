@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circuits.programs.program import Floats
+from circuits.arrays.subarrays import Floats
 from circuits.programs.response import Response
 
 LEVELS = 64

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
+from circuits.arrays.subarrays import Floats
 from circuits.quantities import AnyCase, Parameters, Positive, Whole
 
-Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 RESET_PULSES = 8

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuits.programs.program import Board, Floats
+from circuits.arrays.subarrays import Floats
+from circuits.programs.program import Board
 from circuits.programs.response import Experiment, Response
 from circuits.programs.verify import Verify
 
@@ -24,6 +25,10 @@ class Reset(NamedTuple):
     times: int
     anchor: float | None = None
     complete: bool = True
+
+    def pulses(self, rows: int) -> list[tuple[float, int]]:
+        """Each as a share of full scale, with how many rows get it. In the last, the lines only lose their charge."""
+        return [(self.pulse, rows)] * self.times + [(0.0, 1)]
 
 
 def planned(experiment: Experiment, response: Response | None, window: tuple[float, float], tolerance: float) -> Reset:
@@ -60,7 +65,6 @@ def reset_and_write(board: Board, currents: Floats, full: float, reset: Reset, v
         verify(board, np.where(used, reset.anchor, np.nan), known=True)
         assert verify.position is not None
         verify.position[used] = np.clip(currents[used] / full, *verify.response.positions[[0, -1]])
-    for _ in range(reset.times):
-        board.write((used | (reset.anchor is None)) * reset.pulse * full)
-    board.write(np.zeros(used.shape), np.arange(len(used)) == 0)  # Meanwhile, the lines lose that pulse's charge.
+    for share, rows in reset.pulses(len(used)):
+        board.write((used | (reset.anchor is None)) * share * full, None if share else np.arange(len(used)) < rows)
     board.write(np.nan_to_num(currents), np.ones(len(used), bool))

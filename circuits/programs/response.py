@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
-from circuits.programs.program import Floats
+from circuits.arrays.subarrays import Floats
 
 Experiment = Callable[..., Floats]
 """Takes pulses, which broadcast together, and gives what a nominal cell reads after those in turn."""

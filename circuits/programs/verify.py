@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from circuits.programs.program import Board, Floats, Mask, Program
+from circuits.arrays.subarrays import Floats
+from circuits.programs.program import Board, Mask, Program
 from circuits.programs.response import Response
 
 CAUTION = (0.8, 1.0)

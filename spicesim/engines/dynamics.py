@@ -36,7 +36,7 @@ STEPS_IN_READ, STEPS_IN_PERIOD = 200, 40
 """The latter keeps what Gear's method takes from a ringing under 1% in each period."""
 
 
-class Loop(NamedTuple):
+class FeedbackLoop(NamedTuple):
     """An amplifier's phase `margin`, in degrees, at its `crossover` in Hz, with a cell of `ohms`."""
 
     margin: float
@@ -101,13 +101,13 @@ def _cells(bench: ReadoutBench) -> list[tuple[float, Guess]]:
 
 
 @lru_cache(64)
-def loops_of(bench: ReadoutBench) -> tuple[Loop, ...]:
+def loops_of(bench: ReadoutBench) -> tuple[FeedbackLoop, ...]:
     """Every loop that can be opened and has a crossover, at both resistances, the least stable first.
 
     Each is probed with the others closed. Tian's method injects a voltage and a current in turn, and so holds whatever
     the impedances on the two sides of the probe are.
     """
-    names, loops = list(bench.probes), list[Loop]()
+    names, loops = list(bench.probes), list[FeedbackLoop]()
     if not names or not (bench.from_file or bench.amplifier.bandwidth):
         return ()
     for ohms, guess in _cells(bench):
@@ -120,7 +120,7 @@ def loops_of(bench: ReadoutBench) -> tuple[Loop, ...]:
             # The loops inside an op-amp's model are its own affair.
             if np.abs(gain).max() > LEAST_GAIN and not any(name.startswith(f"{outer}.") for outer in found):
                 found.append(name)
-                loops += [Loop(*crossing, name, ohms) for crossing in _crossings(sweeps[0, 0, 0].real, gain)]
+                loops += [FeedbackLoop(*crossing, name, ohms) for crossing in _crossings(sweeps[0, 0, 0].real, gain)]
     return tuple(sorted(loops))
 
 
@@ -135,7 +135,7 @@ def _crossings(hertz: Floats, gain: Floats) -> list[tuple[float, float]]:
     ]
 
 
-def oscillation(bench: ReadoutBench) -> Loop | None:
+def oscillation(bench: ReadoutBench) -> FeedbackLoop | None:
     return next((loop for loop in loops_of(bench) if loop.oscillates), None)
 
 

@@ -22,7 +22,7 @@ def interpolated(run: EngineRun, currents: Floats, reset: Reset, shortcuts: Shor
     tiling = tiled(design, whole)
     if not (found := rows.interpolated(run, tiling.subarrays, step_error(run), shortcuts, partial(_tile, reset))):
         return None
-    seconds = design.frame_time + (reset.times * down + 1) * pulse.width
+    seconds = design.frame_time + sum(count for _, count in reset.pulses(down)) * pulse.width
     pulses = reset.times + 1.0 * (pulse.delivered(currents) != 0)
     return replace(
         found,
@@ -38,7 +38,6 @@ def _tile(reset: Reset, solver: Solver) -> Floats:
     currents, every = solver.subarrays.currents, range(solver.topology.subarray[0])
     solver.write(every, np.roll(currents, 1, axis=1))
     solver.readings(solver.read(every))
-    for _ in range(reset.times):
-        solver.write(every, np.full_like(currents, reset.pulse * solver.circuit.pulse.full_current))
-    solver.write([0], np.zeros_like(currents[:, :1]))
+    for share, count in reset.pulses(len(every)):
+        solver.write(every[:count], np.full_like(currents[:, :count], share * solver.circuit.pulse.full_current))
     return solver.single_pulse()

@@ -27,7 +27,7 @@ from spicesim.imaging.picture import (
     upright,
     with_white,
 )
-from spicesim.imaging.tiff_layout import Plane, layout
+from spicesim.imaging.tiff_layout import TiffPlane, layout
 
 # A damaged file is reported once, by the error that follows tifffile's own log lines.
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
@@ -41,7 +41,7 @@ def readers(path: Path, alone: bool) -> list[Reader]:
         camera_white = _camera_white(file)
     lock = threading.Lock()
 
-    def read(planes: list[Plane]) -> Picture:
+    def read(planes: list[TiffPlane]) -> Picture:
         with reading(path), lock:
             file.filehandle.open()
             try:
@@ -62,7 +62,7 @@ def _camera_white(file: tifffile.TiffFile) -> int | None:
     return next((top for top in stated if top in TOPS and top < 65535), None)
 
 
-def _pixels(plane: Plane, path: Path) -> Array:
+def _pixels(plane: TiffPlane, path: Path) -> Array:
     page, key = plane.page, plane.page.keyframe
     check_size(key.imagelength, key.imagewidth, path)
     if key.imagedepth > 1:
@@ -78,7 +78,7 @@ def _pixels(plane: Plane, path: Path) -> Array:
     return np.moveaxis(array, 0, -1) if key.axes == "SYX" else array
 
 
-def _picture(planes: list[Plane], path: Path, camera_white: int | None) -> Picture:
+def _picture(planes: list[TiffPlane], path: Path, camera_white: int | None) -> Picture:
     page, arrays = planes[0].page.keyframe, [_pixels(plane, path) for plane in planes]
     if len(arrays) > 1:
         array, alpha, premultiplied = np.dstack(arrays), None, False

@@ -16,14 +16,14 @@ from spicesim.imaging.picture import check_count
 
 
 @dataclass(frozen=True)
-class Plane:
+class TiffPlane:
     """The pixels of `page`, or those `skip` planes after them in a stack that has only one directory."""
 
     page: Any
     skip: int = 0
 
 
-def layout(file: TiffFile, path: Path, alone: bool) -> tuple[str, list[list[Plane]]]:
+def layout(file: TiffFile, path: Path, alone: bool) -> tuple[str, list[list[TiffPlane]]]:
     """What a frame is called, and each frame's channels. `alone` says that the file is a fusion's only source."""
     pages = list(_with_children(file.pages))
     if file.is_dng or any(page.photometric in (PHOTOMETRIC.CFA, PHOTOMETRIC.LINEAR_RAW) for page in pages):
@@ -46,8 +46,8 @@ def layout(file: TiffFile, path: Path, alone: bool) -> tuple[str, list[list[Plan
         count = (file.imagej_metadata or {}).get("images", 1)
         check_count(count, path)
         if len(pages) == 1 and count > 1 and largest.samplesperpixel != count:
-            return "page", [[Plane(largest, skip)] for skip in range(count)]
-        return "page", [[Plane(page)] for page in pages if is_full(page)]
+            return "page", [[TiffPlane(largest, skip)] for skip in range(count)]
+        return "page", [[TiffPlane(page)] for page in pages if is_full(page)]
 
     full = [series for series in file.series if is_full(series.keyframe)]
     if len(full) > 1 and file.is_ome:
@@ -71,7 +71,7 @@ def _check_whole(file: TiffFile, path: Path) -> None:
         raise InputError(f"{path} is cut off: its last pages are missing")
 
 
-def _frames(series: Any, path: Path, alone: bool) -> tuple[str, list[list[Plane]]]:
+def _frames(series: Any, path: Path, alone: bool) -> tuple[str, list[list[TiffPlane]]]:
     count = series.size // series.keyframe.size
     axes: list[tuple[str, int]] = []
     for axis, size in zip(series.axes, series.shape, strict=True):
@@ -92,7 +92,7 @@ def _frames(series: Any, path: Path, alone: bool) -> tuple[str, list[list[Plane]
     else:
         order = order[..., None]
     frames = [
-        [Plane(series.keyframe, k) if len(series) < count else Plane(series[k]) for k in channels]
+        [TiffPlane(series.keyframe, k) if len(series) < count else TiffPlane(series[k]) for k in channels]
         for channels in order.reshape(-1, order.shape[-1]).tolist()
     ]
     # An OME data set may be spread over several files, each of which describes all of it.

@@ -9,9 +9,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from circuits.arrays.subarrays import Floats
 from circuits.quantities import engineering
 from spicesim.report.style import BLUE, COLOURS, DIVERGING, GREY, ORANGE, PHONE_WIDTH, RED, SEQUENTIAL
-from spicesim.results.beta import Floats
 
 MAX_SIDE = 520
 """Cells on a side of a map; a larger one is sampled."""

@@ -5,12 +5,10 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from circuits.arrays.subarrays import Floats
 from circuits.quantities import duration, engineering
 from spicesim.results.display import Result
-
-Floats = NDArray[np.float64]
 
 
 def peak_index(values: Floats) -> tuple[int, ...]:

@@ -4,8 +4,9 @@ import math
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+from circuits.arrays.subarrays import Floats
 from circuits.quantities import engineering
-from spicesim.results.beta import BetaMap, Floats
+from spicesim.results.beta import BetaMap
 from spicesim.results.display import Result
 
 WORST_FOUND = "worst found"

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from circuits.arrays.subarrays import Floats
 from circuits.quantities import engineering
 from spicesim.errors import InputError
-from spicesim.results.beta import Floats
 from spicesim.results.display import Result
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from spicesim.results.beta import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.results.display import Result
 
 

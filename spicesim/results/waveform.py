@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from spicesim.results.beta import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.results.display import Result
 
 

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from circuits.arrays.subarrays import Floats
 from circuits.benches import device_deck
 from circuits.netlist.part import Part
 from spicesim.design import Design, given_design
 from spicesim.engines.parts import Written, lengthened, moved, ohms_read, read_after, resistances, survey, written
 from spicesim.errors import InputError, SimulationError
-from spicesim.results.beta import Floats
 from spicesim.results.device import DeviceResponse, Loop
 from spicesim.solvers.ngspice import run_deck
 

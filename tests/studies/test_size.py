@@ -135,3 +135,10 @@ def test_a_read_stays_below_the_threshold_of_a_symmetric_device():
     """Past 0.5 V, the two halves of a read would undo each other, but only in the ideal cell."""
     design = size(5, Design(device=load_design("fast").device).changed({"array.rows": 2}), jobs=1).design
     assert 0.3 < design.pulse.read_current * design.device.r_high <= 0.5
+
+
+def test_rows_give_way_where_only_the_readout_s_lag_tips_the_error_over(shared):
+    """With 32 rows, four boards in a row pass their quick trial, and then miss by a few percent."""
+    device = {"device.model": "subckt", "device.file": shared / "parts/memristors/pershin.sp"}
+    result = size(5, load_design("paper", device), jobs=1)
+    assert result.design.array.rows == 16 and result.check.passed

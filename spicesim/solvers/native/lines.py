@@ -7,7 +7,7 @@ Nothing divides by r, so an ideal line is no special case. Columns run along axi
 
 import numpy as np
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.solvers.native.jit import inner
 
 ABREAST = 4

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.solvers.native.jit import inner
 from spicesim.solvers.native.lines import (
     ABREAST,

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.errors import InputError, SimulationError
 from spicesim.solvers.native.jit import SOURCES, entry
 from spicesim.solvers.native.mesh import CONDUCTANCE, CURRENT, VOLTAGE, Mesh, factor, new_mesh, solve

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from circuits.parts.settled import SettledReadout
 from spicesim.solvers.native.jit import scalar
 

@@ -8,7 +8,7 @@ from circuits.quantities import engineering
 from circuits.readout_bench import ReadoutBench
 from spicesim.design import Design
 from spicesim.engines.amplifier import figures
-from spicesim.engines.dynamics import RINGING, Loop, bench_of, loops_of, noise_of, settling_of
+from spicesim.engines.dynamics import RINGING, FeedbackLoop, bench_of, loops_of, noise_of, settling_of
 from spicesim.errors import SimulationError
 from spicesim.results.check import Finding
 
@@ -83,7 +83,7 @@ def _phase_margin(design: Design, bench: ReadoutBench) -> Finding:
     return Finding("phase_margin", loop.margin, limit, passed, "°", True, where=where, advice=advice)
 
 
-def _stabiliser(design: Design, loop: Loop) -> str:
+def _stabiliser(design: Design, loop: FeedbackLoop) -> str:
     readout = design.readout
     fault = "the readout is too near instability for the spread of real parts"
     if loop.margin < RINGING:

@@ -111,16 +111,19 @@ def _confirmed(board: Draft, jobs: int | None, progress: Progress | None) -> tup
         reach = f"β is a voltage of up to 1 V, and the divider reaches only {engineering(rail, 'V')}"
         raise Impossible("supply", f"{reach}; raise the supply, or scale β down with --set readout.r11")
     search = DraftSearch(board, Testbench(jobs=jobs, audit=False, tolerance=needed_accuracy(board.design)), progress)
-    misses, failures = list[Candidate](), list[str]()
-    for attempt, passing in enumerate(_passing(search, misses, jobs), 1):
+    misses, failures, setbacks = list[Candidate](), list[str](), 0
+    for passing in _passing(search, misses, jobs):
         try:
             passing = tuned(passing)
             if (verdict := check(passing.design, engine=engine_for(passing.design), jobs=jobs, budget=False)).passed:
                 return passing, verdict, confirm(passing.design, verdict, jobs)
             misses.append(Candidate(passing, verdict))
+            # A trial leaves out the readout's lag. If that alone tips the error over, fewer rows may yet pass.
+            setbacks += [finding.name for finding in verdict.failures] != ["beta_error"]
         except SimulationError as error:
             failures.append(error.discard())
-        if attempt == MOST_CONFIRMATIONS:
+            setbacks += 1
+        if setbacks == MOST_CONFIRMATIONS:
             break
     impossible = [obstacle for obstacle in search.obstacles if isinstance(obstacle, Impossible)][: len(search.drives)]
     if failures or not (misses or impossible):  # A failed simulation shows nothing to be impossible.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.studies.sweep.table import Trials
 from spicesim.studies.sweep.trial import Task, TrialOutcome, built
 

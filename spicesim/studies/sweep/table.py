@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from circuits.arrays.tiling import Floats
+from circuits.arrays.subarrays import Floats
 from spicesim.limits import Limits
 from spicesim.studies.sweep.grid import Grid
 from spicesim.studies.sweep.trial import TrialOutcome, trial_seed
