@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from functools import cache, partial
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,10 +72,10 @@ def opener(
 
 
 def shortcuts_for(run: EngineRun, subarrays: Subarrays, passes: int = 1) -> Shortcuts:
-    """The quickest that change β by under a tenth of the tolerance on a sample of columns, and no peak by much.
+    """Those that each change β by under a tenth of the tolerance on a sample of columns, and no peak by much.
 
-    Those include the most heavily driven. They are made short, with as much wire and leakage in all, which only makes
-    the test harder to pass.
+    The columns include the most heavily driven. They are made short, with as much wire and leakage in all, which only
+    makes the test harder to pass.
     """
     design, tolerance = run.design, run.tolerance(np.zeros(1), TOLERANCE)
     rows, currents, array = design.topology.subarray[0], subarrays.currents, design.array
@@ -95,14 +94,18 @@ def shortcuts_for(run: EngineRun, subarrays: Subarrays, passes: int = 1) -> Shor
         solver = opener(short, sample, step_error(run), shortcuts, idle=times)()
         return solver.readings(solver.single_pulse())
 
-    def near(shortcuts: Shortcuts, other: Shortcuts, allowed: float) -> bool:
-        quick, full = pilot(shortcuts), pilot(other)
-        return np.abs(quick.beta - full.beta).max() < allowed and np.allclose(quick.peaks, full.peaks, PEAK_ERROR, 0)
+    def taken(found: Shortcuts, allowed: float = tolerance / 10, **change: Any) -> Shortcuts:
+        """With one more shortcut, if that is harmless."""
+        quick, full = pilot(found._replace(**change)), pilot(found)
+        near = np.abs(quick.beta - full.beta).max() < allowed and np.allclose(quick.peaks, full.peaks, PEAK_ERROR, 0)
+        return found._replace(**change) if near else found
 
-    *tried, none = (Shortcuts(*x) for x in product([*(WHEN_SELECTED, EVERY_PHASE) * (rows > 1), WHOLE], (True, False)))
-    found = next((x for x in tried if near(x, none, tolerance / 10)), none)
-    frozen = found._replace(lumped=FROZEN)  # The rows of a long column wait for so many times as long.
-    return frozen if found.lumped == WHEN_SELECTED and near(frozen, found, tolerance / 10 / times) else found
+    found = taken(Shortcuts(), uncharged=True)
+    for lumped in (WHEN_SELECTED, EVERY_PHASE):
+        if rows > 1 and found.lumped == WHOLE:
+            found = taken(found, lumped=lumped)
+    # The rows of a long column wait for so many times as long.
+    return taken(found, tolerance / 10 / times, lumped=FROZEN) if found.lumped == WHEN_SELECTED else found
 
 
 def spread_over(smaller: Design, currents: Floats) -> Subarrays:
