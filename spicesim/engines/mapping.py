@@ -28,28 +28,33 @@ def default_mapping(design: Design, scale: Literal["level", "share"]) -> Mapping
 
     Either way β rises with the stimulus: where a pulse lowers β, a level counts down from full scale instead.
     """
-    if scale == "level" and eq13_applies(design):
-        return lambda stimulus: design.pulse.gain * np.asarray(stimulus, dtype=float)
-    start, end = steep_currents(design)
     if scale == "share":
-        return lambda stimulus: start + (end - start) * np.asarray(stimulus, dtype=float)
+        return _by_share(design)
     gain, full = design.pulse.gain, design.pulse.full_current / design.pulse.gain
-    if abs(start) > abs(end):
+    if not eq13_applies(design) and _measured_curve(design)[2] < 0:
         return lambda stimulus: gain * np.maximum(full - np.asarray(stimulus, dtype=float), 0)
     return lambda stimulus: gain * np.asarray(stimulus, dtype=float)
 
 
 def steep_currents(design: Design) -> tuple[float, float]:
-    """The currents at which a nominal cell's β has made 1.8% and 98.2% of its swing.
+    """The currents at which a nominal cell's β has made 1.8% and 98.2% of its swing."""
+    start, end = _by_share(design)(np.array([0.0, 1.0])).tolist()
+    return start, end
 
-    They come from Eq. 6 for the paper's device, and otherwise from the design's solver, within the source's full scale.
-    """
+
+def _by_share(design: Design) -> Mapping:
+    """The currents that give any device the β of the paper's, whose curve is the logistic function of Eq. 13."""
     if eq13_applies(design):
         low, _, high = resistances(design.device)
         targets = low + (high - low) * np.array([TAIL, 1 - TAIL])
         start, end = switching_current(targets, design.pulse.width, design.device).tolist()
-        return start, end
+        return lambda share: start + (end - start) * np.asarray(share, dtype=float)
+    made, currents, sign = _measured_curve(design)
+    return lambda share: np.interp(1 / (1 + np.exp(sign * (4 - 8 * np.asarray(share, dtype=float)))), made, currents)
 
+
+def _measured_curve(design: Design) -> tuple[Floats, Floats, float]:
+    """The share of its swing that β has made at some currents up to full scale; those currents; and its direction."""
     run = EngineRun(
         design.changed({"array.rows": 1, "array.columns": 1, **ideal_parts(design, "program")}), jobs=1, audit=False
     )
@@ -71,5 +76,4 @@ def steep_currents(design: Design) -> tuple[float, float]:
         ends = currents[np.searchsorted(share, [TAIL, 1 - TAIL]) - np.array([1, 0])]
         if zoom and np.ptp(ends) > np.ptp(probes) / 4:
             break
-    start, end = np.interp([TAIL, 1 - TAIL], share, currents).tolist()
-    return (start, end) if beta[-1] > beta[0] else (end, start)
+    return share, currents, float(np.sign(beta[-1] - beta[0]))

@@ -138,6 +138,14 @@ def test_shares_land_on_the_steep_part_of_the_curve(device):
     assert beta == pytest.approx([0.018, 0.974], abs=3e-3)
 
 
+@pytest.mark.parametrize(("r_initial", "gain"), [("5k", "37.5u"), ("50k", "-37.5u")])
+def test_any_device_gives_a_share_the_paper_s_beta(r_initial, gain):
+    keys = {"device.r_initial": r_initial, "pulse.gain": gain, "pulse.coding": "amplitude", "device.alpha_off": 3}
+    design, shares = load_design("fast", keys | {"program.reset": False}), np.linspace(0, 1, 11)
+    beta = simulate_beta(default_mapping(design, "share")(shares[None]), design, audit=False).beta[0]
+    assert beta == pytest.approx(1 / (1 + np.exp(4 - 8 * shares)), abs=0.02)
+
+
 @pytest.mark.parametrize(
     ("currents", "message"),
     [

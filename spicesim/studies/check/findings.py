@@ -41,8 +41,10 @@ class Findings:
         row, column = (0, *index)[-2:]
         cell = row % self.design.array.rows, column % self.design.array.columns
         source = f'pattern "{self.names[index[0]]}"' if self.names else f"pixel {index}"
-        current = engineering(self.currents[index], "A")
-        return replace(finding, cell=cell, where=f"cell {cell}, {source} ({current} asked for)")
+        pulse, asked = self.design.pulse, float(self.currents[index])
+        cut = pulse.capped and abs(asked) >= pulse.range
+        current = "the source's full scale" if cut else f"{engineering(asked, 'A')} asked for"
+        return replace(finding, cell=cell, where=f"cell {cell}, {source} ({current})")
 
     def cells(self, name: str, values: Floats, unit: str, remedy: str = "") -> Finding:
         finding = self.whole(name, float(np.abs(values).max()), unit, remedy)
