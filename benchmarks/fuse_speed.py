@@ -45,11 +45,10 @@ def race(folder, scene, size, repeat=3, peer=True):
     for name, program in programs.items():
         costs.append(cost := command(*program, "-o", output, *paths, repeat=repeat))
         quality = psnr(tiled(scene.truth, size), read_image(output).pixels)
-        each = 1000 * cost.cpu / megapixels / len(paths)
-        rows.append([f"{len(paths)} × {megapixels:.0f} MP", name, cost.wall, cost.cpu, each, cost.megabytes, quality])
+        rows.append([f"{len(paths)} × {megapixels:.0f} MP", name, cost.wall, cost.cpu, cost.megabytes, quality])
     if peer:
         ours, theirs = costs
-        ratios = ours.wall / theirs.wall, ours.cpu / theirs.cpu, "", ours.megabytes / theirs.megabytes
+        ratios = ours.wall / theirs.wall, ours.cpu / theirs.cpu, ours.megabytes / theirs.megabytes
         rows.append(["", "ratio", *ratios, ""])
     return rows
 
@@ -65,7 +64,7 @@ def main():
         if not quick:
             stack = staircase("coffee", (500, 1500), 30, step=0.7, noise=2)
             rows += race(Path(scratch), stack, (4000, 6000), repeat=1, peer=False)
-    table(["input", "program", "wall, s", "CPU, s", "CPU ns a source pixel", "peak MB", "PSNR, dB"], rows)
+    table(["input", "program", "wall, s", "CPU, s", "peak MB", "PSNR, dB"], rows)
 
 
 if __name__ == "__main__":

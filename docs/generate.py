@@ -4,12 +4,11 @@ import inspect
 import typing
 from pathlib import Path
 
-import typer.main
-
 import spicesim
 from circuits.parts.memristors import DEVICES
-from spicesim.cli.app import app
+from spicesim.cli import app
 from spicesim.design import FORMAT, MAX_BYTES, PRESETS, Design
+from spicesim.report.text import listed
 
 NOTICE = "<!-- Written by docs/generate.py from the code; edit that. -->"
 
@@ -40,8 +39,9 @@ COMMANDS = f"""# Commands and API
 
 {NOTICE}
 
-`spicesim COMMAND --help` lists a command's options. With `--json`, it prints one object and nothing else.
-The exit status is 0 for success, 1 for a failed check, 2 for bad input and 3 for a failed simulation.
+`spicesim COMMAND --help` says what a command does, and lists its options. With `--json`, a command prints
+one object and nothing else. The exit status is 0 for success, 1 for a failed check, 2 for bad input
+and 3 for a failed simulation.
 """
 
 
@@ -78,10 +78,7 @@ def design_file() -> str:
 
 
 def commands() -> str:
-    text = f"{COMMANDS}\n| Command | What it does |\n|---|---|\n"
-    for name, command in typer.main.get_command(app).commands.items():
-        text += f"| `{name}` | {cell(command.help.split(chr(10) * 2)[0])} |\n"
-
+    text = f"{COMMANDS}\nThe commands are {listed([f'`{name}`' for name in app.COMMANDS])}.\n"
     text += "\n## Python\n\nEach name is in `spicesim`, and `help()` gives its units, shapes and options.\n\n"
     text += "| Name | What it is |\n|---|---|\n"
     for name in spicesim.__all__:

@@ -115,7 +115,8 @@ def test_a_slow_reset_is_left_out_only_of_a_failure(monkeypatch):
     assert not hopeless.passed and not hopeless.beta.loop and "perfect reset" in hopeless.beta.notes[-1]
 
 
-@pytest.mark.parametrize(("seed", "reset"), [*((n, False) for n in range(8)), *((n, True) for n in (1, 2, 5))])
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("reset", [False, True])
 def test_random_currents_find_no_worse_cell(seed, reset):
     random = np.random.default_rng(seed)
     faults = {
