@@ -74,7 +74,7 @@ def verdict(built: Design, bench: Testbench, dynamics: Dynamics, given: Floats |
     if (seconds := _reset_seconds(design, bench)) > ANNOUNCED:  # Only a design that may pass is worth the wait.
         quick = verdict(built.changed({"program.reset": False}), exact, dynamics, given, budget=budget)
         if not quick.passed:
-            note = f"it fails even with a perfect reset, so the real one, which takes {duration(seconds)}, was left out"
+            note = "it fails even with a perfect reset, so the real one, which is slow to simulate, was left out"
             return replace(quick, beta=replace(quick.beta, notes=(*quick.beta.notes, note)))
         logging.getLogger("spicesim").warning(
             f"it passes with a perfect reset, and the real one takes about {duration(seconds)} to simulate; "
