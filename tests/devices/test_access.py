@@ -109,6 +109,8 @@ def test_size_and_check_know_the_transistor():
     assert design.access.gate == 4 and design.readout.r1 == pytest.approx(100 + as_switch(design.access).on, rel=0.2)
     overdriven = check(design.changed({"access.gate": 4.5}), audit=False, budget=False)
     assert not overdriven.finding("gate_voltage").passed and overdriven.finding("drain_voltage").passed
+    thinner = check(design.changed({"limits.gate_voltage": 3.9}), audit=False, budget=False)
+    assert [finding.name for finding in thinner.failures] == ["gate_voltage"]
     starved = check(design.changed({"access.gate": 1.2}), audit=False)
     assert not starved.passed and starved.budget.causes[0].name == "transistors"
 
