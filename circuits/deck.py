@@ -96,18 +96,16 @@ def transient_deck(
         tolerances = f"reltol={reltol:.3g} trtol={error / reltol:.3g} abstol={abstol:.3g} vntol={vntol:.3g}"
         return f"{common} {tolerances}" + " method=gear" * gear
 
-    # Each later attempt asks less of Newton's method. The last two loosen ngspice's control of the error, so that only
-    # the step's limit holds that down; the very last steps over the kinks in a vendor's op-amp. An adaptive deck's
-    # limit is longer than its writes, so it does without those two.
+    # Each later attempt asks less of Newton's method. A result is audited whichever of them gave it.
     # Where switches differ by twelve decades, rounding can stall one order of pivots, so two orders alternate.
-    # A result is audited whichever of them gave it.
-    attempts = (
+    controlled = (
         options(max(error / 7, 1e-6), stiff, 1),
         options(max(error / 7, 1e-5), True, 100) + " pivrel=0.1",
         options(1e-3, True, 1e4),
-        f"{common} method=gear pivrel=0.1",
-        f"{common} trtol=100 abstol=1e-6 vntol=1e-3 method=gear",
-    )[: 3 if adaptive else None]
+    )
+    # In these, only the step's limit holds the error down. The last steps over the kinks in a vendor's op-amp.
+    uncontrolled = f"{common} method=gear pivrel=0.1", f"{common} trtol=100 abstol=1e-6 vntol=1e-3 method=gear"
+    attempts = controlled if adaptive else controlled + uncontrolled  # An adaptive deck's limit exceeds its writes.
     corners = len({time for source in sources for time, _ in source.points})
     most_steps = int(20 * stop / step + 2000 * 2 ** (refinement / 2) * (corners + 5))
     circuit = "\n".join([f"* spicesim: {title}", "", *lines])

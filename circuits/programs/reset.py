@@ -27,7 +27,10 @@ class Reset(NamedTuple):
     complete: bool = True
 
     def pulses(self, rows: int) -> list[tuple[float, int]]:
-        """Each as a share of full scale, with how many rows get it. In the last, the lines only lose their charge."""
+        """The reset's pulses in turn: each one's share of full scale, and the number of rows that get it.
+
+        The last is an empty pulse on one row, during which the lines discharge.
+        """
         return [(self.pulse, rows)] * self.times + [(0.0, 1)]
 
 

@@ -71,8 +71,8 @@ class Block(NamedTuple):
 class Cells(NamedTuple):
     """Any number of columns; the last two axes are (rows, columns). `state` is carried from call to call.
 
-    So is `seen`: FLUX to MOMENT as they were when each lumped row last caught up, and then as they are. So
-    is `charged`, the `work` of `charged`. Both have a first axis for the blocks.
+    So are `seen` and `charged`, which have a first axis for the blocks. `seen` holds the lanes FLUX to MOMENT as each
+    lumped row last saw them, and last as they are now. `charged` is the `work` of the function of that name.
 
     Peaks in each cell are followed only with `detail`.
     """

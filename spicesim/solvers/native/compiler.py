@@ -12,6 +12,8 @@ from numba.core.runtime import rtsys
 
 
 class _Unoptimised(JITCodeLibrary):
+    """Hands a function's code to its callers as it is, and makes no machine code of its own."""
+
     def _optimize_final_module(self) -> None:
         self._finalized = True
         self._get_module_for_linking()  # It keeps this copy for the callers.
@@ -32,7 +34,7 @@ class InnerCompiler(Compiler):
 
 
 class QuickCache(FunctionCache):
-    """Numba's cache would first import all that it needs to compile, SciPy's linear algebra among it."""
+    """Loads compiled code without importing the rest of the compiler, which brings in SciPy's linear algebra."""
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)

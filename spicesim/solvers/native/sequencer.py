@@ -71,7 +71,10 @@ def _catch_up(block: Block, linearise: Any, rates: Any, out: Cells, row: int, fi
 
 @inner
 def _place_leak(block: Block, row: int, rows: int) -> None:
-    """The idle rows act as one leak at their mean place on the way to `row`. Those beyond it count as being there."""
+    """Split the wire that leads to the selected `row` at the place where the idle rows leak, on average.
+
+    An idle row beyond the selected one sees the same voltage as that does, so it counts as being at its place.
+    """
     segment, shared = block.mesh.column_ohms + block.mesh.row_ohms, 1 - row / (2 * (rows - 1))
     block.line[0], block.line[1] = (row + 1) * segment * (1 - shared), (row + 1) * segment * shared
 
